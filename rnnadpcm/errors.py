@@ -1,0 +1,25 @@
+"""The one family of exceptions. Each message is a single line that names the cause."""
+
+
+class Error(Exception):
+    """Base of everything that rnnadpcm raises on purpose."""
+
+
+class SettingsError(Error, ValueError):
+    """The arguments are out of range, contradict each other, or cannot be met for this audio."""
+
+
+class AudioError(Error):
+    """The audio cannot be read or written, or is past a limit."""
+
+
+class StreamError(Error):
+    """A stream or model file cannot be decoded."""
+
+
+class DamagedError(StreamError):
+    """The bytes are cut, altered or malformed."""
+
+
+class UnsupportedError(StreamError):
+    """The bytes are not ours, or need a version, kind or model that this release lacks."""
