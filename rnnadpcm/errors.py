@@ -23,3 +23,11 @@ class DamagedError(StreamError):
 
 class UnsupportedError(StreamError):
     """The bytes are not ours, or need a version, kind or model that this release lacks."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be opened, read or written, or must not be replaced."""
+
+
+class AudioWarning(UserWarning):
+    """Some samples had to be changed to be coded or returned."""

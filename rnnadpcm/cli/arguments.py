@@ -1,0 +1,107 @@
+"""Options that several commands share, and their parsing."""
+
+import io
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
+
+import click
+
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.io.inputs import File, open_input
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+PIPE = "-"
+
+
+def stacked(*decorators: Callable[[_F], _F]) -> Callable[[_F], _F]:
+    """Several options as one decorator."""
+
+    def decorate(function: _F) -> _F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Settings that are wrong for any audio are a mistake in the command line, with exit status 2."""
+    try:
+        yield
+    except SettingsError as error:
+        raise click.UsageError(str(error)) from error
+
+
+def input_file(name: str) -> File:
+    return standard_input() if name == PIPE else name
+
+
+def standard_input() -> IO[bytes]:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise click.UsageError("stdin is not a pipe or a file; name an input")
+    # Unbuffered: a thread that waits on an idle pipe must hold no lock when Python exits.
+    file = io.FileIO(sys.stdin.fileno(), closefd=False)
+    file.name = "<stdin>"
+    return file
+
+
+@contextmanager
+def output_file(name: str | None) -> Iterator[File | None]:
+    if name != PIPE:
+        yield name
+        return
+    if sys.stdout is None or sys.stdout.isatty():
+        raise click.UsageError("binary data is not written to a terminal; name an output, or pipe it")
+    # A buffer of our own: under PYTHONUNBUFFERED, Python's would let a write stop short.
+    file = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
+    file.name = "<stdout>"
+    output = io.BufferedWriter(file)
+    try:
+        yield output
+    finally:
+        file.close()  # What a failure left in the buffer is dropped.
+
+
+def listed_names(listing: str | None) -> list[str]:
+    """The names in a file: one a line, or ended by NUL as from find -print0."""
+    if listing is None:
+        return []
+    with open_input(input_file(listing)) as source:
+        text = b"".join(source.pieces())
+    return [os.fsdecode(name) for name in (text.split(b"\0") if b"\0" in text else text.splitlines()) if name]
+
+
+def _quieten(context: click.Context, parameter: click.Parameter, quiet: bool) -> bool:
+    if quiet:
+        logging.getLogger("rnnadpcm").setLevel(logging.WARNING)
+    return quiet
+
+
+def _parse_shard(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not parts or int(parts[1]) >= int(parts[2]):
+        raise click.BadParameter(f"{text} is not I/N with I from 0 to N-1")
+    return int(parts[1]), int(parts[2])
+
+
+quiet = click.option("-q", "--quiet", is_flag=True, callback=_quieten, help="Print only warnings and errors.")
+jobs = click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each file on stdout.")
+files_from = click.option("--files-from", metavar="LIST", help="Also take the names in LIST, one a line.")
+shard = click.option("--shard", metavar="I/N", callback=_parse_shard, help="Do only share I of N, counted from 0.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at ADDRESS.")
+many_files = stacked(files_from, shard, scheduler, jobs, as_json, quiet)
+outputs = stacked(
+    click.option("-o", "--output", metavar="DIR", help="The folder for the outputs of all the inputs."),
+    click.option("-f", "--force", is_flag=True, help="Replace outputs that exist."),
+    click.option("--audio-only", is_flag=True, help="In folders, do not copy transcripts and other files along."),
+)

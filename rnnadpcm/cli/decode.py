@@ -1,0 +1,53 @@
+"""rnnadpcm decode"""
+
+from typing import Any
+
+import click
+
+from rnnadpcm.cli import arguments
+from rnnadpcm.cli.convert import Request, convert
+from rnnadpcm.io.pcm import parse_encoding
+from rnnadpcm.io.signatures import CONTAINERS
+from rnnadpcm.options import DecodeOptions
+
+
+@click.command("decode", short_help="Turn streams back into audio.")
+@click.argument("paths", nargs=-1, metavar="INPUT [OUTPUT]")
+@click.option(
+    "--format",
+    "container",
+    type=click.Choice(list(dict.fromkeys(CONTAINERS.values())), case_sensitive=False),
+    help="The kind of audio file.  [default: by extension, else wav]",
+)
+@click.option("--sample-format", metavar="FORMAT", help="s16, s24, s32, f32, f64, u8, s8, mulaw or alaw.")
+@click.option("--start", type=float, default=0.0, metavar="SECONDS", help="Begin here.")
+@click.option("--duration", type=float, metavar="SECONDS", help="Decode at most this much.")
+@click.option("--channel", type=click.IntRange(0), metavar="N", help="Only this channel, counted from 0.")
+@click.option("--salvage", is_flag=True, help="Recover a damaged stream, with silence for what is lost.")
+@arguments.outputs
+@arguments.many_files
+def command(
+    container: str | None,
+    sample_format: str | None,
+    start: float,
+    duration: float | None,
+    channel: int | None,
+    salvage: bool,
+    **rest: Any,
+) -> None:
+    """Decode a stream, a folder or a pipe (-). With -o DIR, every argument is an input.
+
+    Samples are 16-bit, or 24-bit or float where the source was finer. A lossless stream written to a file gets
+    its source's sample format back. A run on a folder resumes.
+
+    \b
+    Examples:
+      rnnadpcm decode talk.rna back.wav
+      rnnadpcm decode archive/ corpus/
+      rnnadpcm decode call.rna side.flac --channel 1 --start 60 --duration 5
+      rnnadpcm decode talk.rna - | ffplay -nodisp -autoexit -
+    """
+    with arguments.usage_errors():
+        encoding = parse_encoding(sample_format) if sample_format else None
+        options = DecodeOptions(container, encoding, start, duration, channel, salvage)
+    convert(Request(**rest), options)

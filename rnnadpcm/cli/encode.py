@@ -1,0 +1,85 @@
+"""rnnadpcm encode"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rnnadpcm.cli import arguments
+from rnnadpcm.cli.convert import Request, convert
+from rnnadpcm.errors import AudioError, SettingsError
+from rnnadpcm.io.container import MIN_RATE, check_layout
+from rnnadpcm.io.pcm import parse_encoding
+from rnnadpcm.io.reading import RawFormat
+from rnnadpcm.model import choose_model
+from rnnadpcm.options import Coding, EncodeOptions, make_settings
+from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
+
+
+@click.command("encode", short_help="Compress audio files, folders or a pipe.")
+@click.argument("paths", nargs=-1, metavar="INPUT [OUTPUT]")
+@click.option("--quality", type=float, metavar="0..10", help=f"Constant quality.  [default: {DEFAULT_QUALITY:g}]")
+@click.option("--bitrate", type=float, metavar="KBPS", help="At most this mean rate, with every byte counted.")
+@click.option("--snr", type=float, metavar="DB", help="At least this signal-to-noise ratio in each channel.")
+@click.option("--max-error", type=int, metavar="N", help="No sample of an integer source is off by more than N.")
+@click.option("--lossless", is_flag=True, help="Identical samples.")
+@click.option("--bits", type=int, metavar="2..5", help="Classical ADPCM: this many bits for every sample.")
+@click.option(
+    "--effort", type=int, default=DEFAULT_EFFORT, show_default=True, metavar="1..5", help="How hard to search."
+)
+@click.option("--tune", type=click.Choice(["perceptual", "snr"]), help="Shape the noise for listening, or for SNR.")
+@click.option("--model", default="rnn", show_default=True, metavar="NAME|FILE", help="rnn, paper or a trained model.")
+@click.option("--verify", is_flag=True, help="Decode each block before keeping it.")
+@click.option("--tag", "tags", multiple=True, metavar="KEY=TEXT", help="Add a tag. May be repeated.")
+@click.option("--raw", metavar="FORMAT", help="Read headerless s16le, s16be, s24le, s32le, f32le, u8, mulaw, alaw...")
+@click.option("--rate", type=int, metavar="HZ", help="The sample rate of --raw input.")
+@click.option("--channels", type=int, metavar="N", help="The channels of --raw input.  [default: 1]")
+@arguments.outputs
+@arguments.many_files
+def command(
+    model: str,
+    verify: bool,
+    tags: tuple[str, ...],
+    raw: str | None,
+    rate: int | None,
+    channels: int | None,
+    **rest: Any,
+) -> None:
+    """Compress a file, a folder or a pipe (-). With -o DIR, every argument is an input.
+
+    The default is lossy: about 12 kbit/s at 8 kHz and 24 at 16 kHz. Give at most one of --quality, --bitrate,
+    --snr, --max-error, --lossless and --bits. Inputs are never changed, and a run on a folder resumes.
+
+    \b
+    Examples:
+      rnnadpcm encode talk.wav                      # writes talk.wav.rna
+      rnnadpcm encode --bitrate 16 talk.wav talk.rna
+      rnnadpcm encode --lossless --verify corpus/ archive/
+      rnnadpcm encode *.flac -o streams/
+      sox talk.aiff -t wav - | rnnadpcm encode - talk.rna
+    """
+    with arguments.usage_errors():
+        settings = make_settings(**{name: rest.pop(name) for name in Coding.__annotations__})
+        raw_format = _raw_format(raw, rate, channels)
+    if any("=" not in tag[1:] for tag in tags):
+        raise click.UsageError("a tag is given as KEY=TEXT")
+    # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
+    loaded = choose_model(model, MIN_RATE)
+    choice = model if loaded.builtin and not Path(model).is_file() else loaded
+    texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
+    convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts))
+
+
+def _raw_format(raw: str | None, rate: int | None, channels: int | None) -> RawFormat | None:
+    if raw is None and rate is None and channels is None:
+        return None
+    if raw is None:
+        raise SettingsError("--rate and --channels describe --raw input; audio is never resampled or mixed")
+    if rate is None:
+        raise SettingsError("--raw needs --rate")
+    raw_format = RawFormat(parse_encoding(raw), rate, 1 if channels is None else channels)
+    try:
+        check_layout(rate, raw_format.channels)
+    except AudioError as error:
+        raise SettingsError(str(error)) from error
+    return raw_format

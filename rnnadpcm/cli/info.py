@@ -1,0 +1,85 @@
+"""rnnadpcm info"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import click
+
+from rnnadpcm import api
+from rnnadpcm.cli import arguments, messages
+from rnnadpcm.corpus.plan import Selection, plan
+from rnnadpcm.errors import Error
+from rnnadpcm.io.inputs import name_of
+
+_MODES = {
+    "quality": "quality {value:g} (lossy), tune {tune}, effort {effort}",
+    "bitrate": "bitrate {value:g} kbit/s (lossy), tune {tune}, effort {effort}",
+    "snr": "snr {value:g} dB (lossy), tune {tune}, effort {effort}",
+    "bits": "bits {value:g} (lossy), effort {effort}",
+    "max_error": "max-error {value:.0f}",
+    "lossless": "lossless",
+}
+
+
+@click.command("info", short_help="Show what streams hold.")
+@click.argument("paths", nargs=-1, metavar="INPUT...")
+@arguments.files_from
+@arguments.as_json
+def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None:
+    """Show the audio, the settings and the tags of streams, or of folders of them, without decoding.
+
+    \b
+    Examples:
+      rnnadpcm info talk.rna
+      rnnadpcm info --json archive/
+    """
+    if not paths and files_from is None:
+        raise click.UsageError("name a file or a folder")
+    streams, failures, seconds, size = 0, 0, 0.0, 0
+    for name, found in _describe([*paths, *arguments.listed_names(files_from)]):
+        if isinstance(found, str):
+            failures += 1
+            messages.error(found)
+        else:
+            streams, seconds, size = streams + 1, seconds + found.duration, size + found.bytes
+        if as_json:
+            messages.json_line({"file": name} | ({"error": found} if isinstance(found, str) else asdict(found)))
+        elif not isinstance(found, str):
+            _show(name, found)
+    if not streams and not failures:
+        raise Error(f"{' '.join(paths) or files_from}: no streams were found")
+    if streams > 1 and not as_json:
+        total = f"{messages.duration(seconds)} of audio in {size:,} bytes, {api.kbps(size, seconds):.2f} kbit/s"
+        messages.say(f"{streams:,} streams: {total}", err=False)
+    if failures:
+        raise click.exceptions.Exit(1)
+
+
+def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, api.Info | str]]:
+    """Each stream's name, with its description or with an error's text."""
+    for job in plan(Selection([name for name in inputs if name != arguments.PIPE]), None):
+        yield (job.source, job.problem) if job.problem else _try(job.source)
+    if arguments.PIPE in inputs:
+        yield _try(arguments.PIPE)
+
+
+def _try(name: str) -> tuple[str, api.Info | str]:
+    file = arguments.input_file(name)
+    try:
+        return name_of(file), api.info(file)
+    except Error as error:
+        return name_of(file), str(error)
+
+
+def _show(name: str, info: api.Info) -> None:
+    lines = [
+        name,
+        f"  audio   {info.rate} Hz, {messages.count(info.channels, 'channel')}, from {info.sample_format}",
+        f"  length  {info.frames} frames, {messages.duration(info.duration)}",
+        f"  mode    {_MODES[info.mode].format(value=info.value, tune=info.tune, effort=info.effort)}",
+        f"  model   {info.model}",
+        f"  size    {info.bytes:,} bytes, {info.kbps:.2f} kbit/s",
+        *(f"  tag     {key}={text}" for key, text in info.tags.items()),
+    ]
+    for line in lines:
+        messages.say(line, err=False)

@@ -1,0 +1,85 @@
+"""The group of commands, and how the process ends."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from rnnadpcm.cli import messages
+from rnnadpcm.errors import Error
+from rnnadpcm.version import __version__
+
+COMMANDS = ("encode", "decode", "info", "test")
+"""Each is the `command` of the module with its name."""
+_CLOSED_PIPE_STATUS = 141
+
+
+class _Stopped(BaseException):
+    """A signal asked the process to end. Outputs are cleared away as this rises."""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"rnnadpcm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(messages.printable(error.format_message()), error.ctx) from error
+        except BrokenPipeError:
+            # Quietly, as a shell's tools do. Python would complain on flushing stdout.
+            os._exit(_CLOSED_PIPE_STATUS)
+        except Error as error:
+            messages.error(str(error))
+        except OSError as error:
+            messages.error(f"{error.filename or 'system'}: {error.strerror or error}")
+        except MemoryError:
+            messages.error("out of memory; try fewer jobs with -j")
+        raise click.exceptions.Exit(1)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s")
+def program() -> None:
+    """Compress speech with ADPCM and a recurrent network that learns while it codes.
+
+    \b
+    Examples:
+      rnnadpcm encode talk.wav talk.rna
+      rnnadpcm decode talk.rna back.wav
+      rnnadpcm encode --lossless --verify corpus/ archive/
+    """
+
+
+def run() -> None:
+    logger = logging.getLogger("rnnadpcm")
+    logger.addHandler(messages.LogHandler())
+    logger.setLevel(logging.INFO)
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    # Start-up makes many objects and no garbage. Fewer searches for it save a tenth of a short run.
+    gc.set_threshold(100_000)
+    try:
+        program(prog_name="rnnadpcm")
+    except _Stopped as stopped:
+        # Dying of the signal stops a shell's loop too, and does not wait for running kernels.
+        signal.signal(stopped.args[0], signal.SIG_DFL)
+        signal.raise_signal(stopped.args[0])
+        sys.exit(128 + stopped.args[0])
+    finally:
+        gc.freeze()
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    raise _Stopped(number)

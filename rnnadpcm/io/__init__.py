@@ -1,0 +1,1 @@
+"""Bytes in and out: the stream's container, audio files, and outputs that appear whole or not at all."""

@@ -1,0 +1,109 @@
+"""Files, pipes and file objects behind one reader that can look ahead."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from rnnadpcm.errors import Error, FileError, SettingsError
+
+File = str | os.PathLike[str] | IO[bytes]
+
+_SMALLEST_READ, _LARGEST_READ = 1 << 12, 1 << 22
+
+
+class Input:
+    """Binary input, counted from where the file stood. `size` is None for a pipe, which cannot seek."""
+
+    def __init__(self, file: IO[bytes], name: str, status: os.stat_result | None = None) -> None:
+        self.file, self.name, self.status = file, name, status
+        self.size: int | None = None
+        self.position = 0
+        self.origin = 0
+        self._buffer, self._used = b"", 0
+        if stat.S_ISREG(status.st_mode) if status else file.seekable():
+            self.origin = file.tell()
+            self.size = file.seek(0, os.SEEK_END) - self.origin
+            file.seek(self.origin)
+
+    def peek(self, count: int) -> bytes:
+        """The next `count` bytes, or fewer at the end, without moving on."""
+        missing = count - (len(self._buffer) - self._used)
+        if missing > 0:
+            parts = [self._buffer[self._used :]]
+            with file_errors(self.name):
+                # In bounded pieces, so that a false length allocates no more than is there.
+                while missing > 0 and (part := self.file.read(min(max(missing, _SMALLEST_READ), _LARGEST_READ))):
+                    parts.append(part)
+                    missing -= len(part)
+            self._buffer, self._used = b"".join(parts), 0
+        return self._buffer[self._used : self._used + count]
+
+    def read(self, count: int) -> bytes:
+        data = self.peek(count)
+        self.seek(self.position + len(data))
+        return data
+
+    def seek(self, position: int) -> None:
+        """Move to `position`. A pipe can only move within what has been peeked."""
+        self._used += position - self.position
+        self.position = position
+        if not 0 <= self._used <= len(self._buffer):
+            self.file.seek(self.origin + position)
+            self._buffer, self._used = b"", 0
+
+    def pieces(self) -> Iterator[bytes]:
+        """All that is left."""
+        while piece := self.read(_LARGEST_READ):
+            yield piece
+
+    @contextmanager
+    def spooled(self) -> Iterator[IO[bytes]]:
+        """A rewound temporary copy of all that is left, for readers that must seek."""
+        import tempfile
+
+        with file_errors(f"temporary copy of {self.name}"), tempfile.TemporaryFile() as copy:
+            copy.writelines(self.pieces())
+            copy.seek(0)
+            yield copy
+
+
+def name_of(file: File) -> str:
+    """What to call a file in messages."""
+    if isinstance(file, str | os.PathLike):
+        return os.fsdecode(file)
+    name = getattr(file, "name", None)
+    return name if isinstance(name, str) else "<data>"
+
+
+@contextmanager
+def file_errors(name: str) -> Iterator[None]:
+    """Turn the system's errors into ours, under this name. A closed pipe is left for the caller."""
+    try:
+        yield
+    except (FileError, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise FileError(f"{name}: {error.strerror or error}") from error
+
+
+@contextmanager
+def open_input(file: File) -> Iterator[Input]:
+    """Open a path or borrow a file object. Our errors from the body get the file's name in front."""
+    name = name_of(file)
+    with ExitStack() as stack:
+        with file_errors(name):
+            if isinstance(file, str | os.PathLike):
+                file = stack.enter_context(io.FileIO(file))
+            elif isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+                raise SettingsError(f"expected a path or a binary file object, not {type(file).__name__}")
+            source = Input(file, name, os.fstat(file.fileno()) if isinstance(file, io.FileIO) else None)
+        try:
+            yield source
+        except FileError:
+            raise
+        except Error as error:
+            error.args = (f"{name}: {error}",)
+            raise
