@@ -5,7 +5,7 @@ import operator
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -93,20 +93,20 @@ def write(
         warnings.warn(message, AudioWarning, stacklevel=2)
 
 
-def decode(
-    data: bytes | bytearray | memoryview,
-    *,
-    start: int = 0,
-    stop: int | None = None,
-    channel: int | None = None,
-    dtype: DTypeLike = "float64",
-    always_2d: bool = False,
-    jobs: int | None = None,
-) -> tuple[NDArray[Any], int]:
+class _Reading(TypedDict, total=False):
+    start: int
+    stop: int | None
+    channel: int | None
+    dtype: DTypeLike
+    always_2d: bool
+    jobs: int | None
+
+
+def decode(data: bytes | bytearray | memoryview, **options: Unpack[_Reading]) -> tuple[NDArray[Any], int]:
     """The samples and the rate of a stream in memory. The keywords are those of `read`."""
     if not isinstance(data, bytes | bytearray | memoryview):
         raise SettingsError(f"decode takes bytes, not {type(data).__name__}; use read for a file")
-    return read(io.BytesIO(data), start=start, stop=stop, channel=channel, dtype=dtype, always_2d=always_2d, jobs=jobs)
+    return read(io.BytesIO(data), **options)
 
 
 def read(

@@ -35,6 +35,10 @@ class Request:
     force: bool = False
     audio_only: bool = False
 
+    def __post_init__(self) -> None:
+        if "" in (*self.paths, self.output):
+            raise click.UsageError("a file name is empty")
+
 
 def convert(request: Request, options: EncodeOptions | DecodeOptions) -> None:
     """Tell INPUT OUTPUT from a list of inputs, and run either."""

@@ -21,7 +21,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
 @click.option("--quality", type=float, metavar="0..10", help=f"Constant quality.  [default: {DEFAULT_QUALITY:g}]")
 @click.option("--bitrate", type=float, metavar="KBPS", help="At most this mean rate, with every byte counted.")
 @click.option("--snr", type=float, metavar="DB", help="At least this signal-to-noise ratio in each channel.")
-@click.option("--max-error", type=int, metavar="N", help="No sample of an integer source is off by more than N.")
+@click.option("--max-error", type=float, metavar="N", help="No sample of an integer source is off by more than N.")
 @click.option("--lossless", is_flag=True, help="Identical samples.")
 @click.option("--bits", type=int, metavar="2..5", help="Classical ADPCM: this many bits for every sample.")
 @click.option(

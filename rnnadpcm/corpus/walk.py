@@ -28,7 +28,8 @@ def walk(inputs: Sequence[str], exclude: str | None = None) -> Iterator[Entry]:
     excluded = {_identity(Path(exclude).stat())} if exclude and Path(exclude).is_dir() else set()
     for path in inputs:
         if Path(path).is_dir():
-            yield from _visit(path, Path(path).resolve().name if len(inputs) > 1 else "", excluded)
+            name = Path(os.path.normpath(Path(path).absolute())).name
+            yield from _visit(path, name if len(inputs) > 1 else "", excluded)
         else:
             yield from _visit(path, Path(path).name, excluded, named=True)
 

@@ -78,11 +78,13 @@ def write_audio(output: Output, form: AudioFormat, pieces: Iterable[Samples], fr
 
 def _write_own(output: Output, form: AudioFormat, pieces: Iterable[Samples], frames: int | None) -> None:
     file, header, written = output.file, form.header(frames), 0
-    file.write(header)
+    # The header waits for the first samples: sox cannot tell a pipe's format from a short first read.
+    unsent = header
     for piece in pieces:
-        file.write(pcm.pack(piece, form.encoding))
+        file.write(unsent + pcm.pack(piece, form.encoding))
         file.flush()
-        written += len(piece)
+        unsent, written = b"", written + len(piece)
+    file.write(unsent)
     odd_size = written * form.layout.channels * form.encoding.width % 2
     if odd_size and form.container in ("wav", "rf64") and (frames is not None or output.rewritable):
         file.write(b"\0")

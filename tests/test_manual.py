@@ -1,0 +1,65 @@
+"""The examples of usage.md, corpora.md, python.md and format.md."""
+
+import io
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import zlib
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import soundfile
+from conftest import ROOT
+
+from rnnadpcm.io import container
+from rnnadpcm.io.inputs import Input
+from rnnadpcm.io.stream_reader import StreamReader
+from rnnadpcm.settings import Layout, Settings
+
+
+def examples(page, languages):
+    return re.findall(rf"(?ms)^```({languages})\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+
+def can_run(code):
+    programs = re.findall(r"\b(sox|ffmpeg|ffprobe|parallel) ", code)
+    return all(map(shutil.which, programs)) and all(map(find_spec, re.findall(r"(?m)^(?:import|from) (\w+)", code)))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md"])
+def test_the_examples_run(here, speech, page):
+    Path("corpus/s1").mkdir(parents=True)
+    for name in "talk.wav", "corpus/s1/talk.wav", "corpus/s1/other.flac":
+        soundfile.write(name, speech[:12000], 8000)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "SLURM_ARRAY_TASK_ID": "0", "PARALLEL_HOME": str(here)}
+    runnable = [(language, code) for language, code in examples(page, "sh|python") if can_run(code)]
+    assert len(runnable) >= 3
+    for language, code in runnable:
+        Path("example").write_text(code)
+        command = ["sh", "-e", "example"] if language == "sh" else [sys.executable, "example"]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+        assert result.returncode == 0, f"{code}\n{result.stderr}"
+        assert "error:" not in result.stderr
+
+
+def test_the_containers_example():
+    ((_, listing),) = examples("format.md", "hex")
+    data = bytes.fromhex(re.sub("#.*", "", listing))
+    reader = StreamReader(Input(io.BytesIO(data), "example"))
+    (block,), header, end = reader.blocks(), reader.header, reader.end
+    crc = zlib.crc32(struct.pack("<3f", 0, 0.5, -0.25))
+    layout, settings = Layout(8000, 1, "16"), Settings("lossless", 0)
+    assert header == container.Header(
+        layout, "PCM_16", 65536, settings, crc & 0xFFFF, b"\1\2\3\4", b"", {"title": "Hi"}
+    )
+    assert block[:3] == (0, 3, b"\xaa\xbb\xcc")
+    assert end == (3, crc, crc, zlib.crc32(data[-26:-22]))
+    packed = container.pack_header(header)
+    seed = zlib.crc32(packed[:-4])
+    assert packed + container.pack_block(header, seed, *block[:3]) + container.pack_end(end, seed) == data
