@@ -1,0 +1,106 @@
+"""The noise plan: for each 20 ms frame, the spectrum that the coding error should have. Encoder only."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from rnnadpcm.codec.engine import Doubles, Floats, fit_filters
+from rnnadpcm.model import WIDE_FROM_HZ
+from rnnadpcm.records import BATCH, SHAPING_TAPS
+
+BANDS = 32
+TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
+
+
+class Masking(NamedTuple):
+    """How the noise follows the speech. Fitted to PESQ and SNR together, on the training set."""
+
+    across_bands: float
+    """The power to which a frame's spectrum is raised."""
+    across_time: float
+    """The power to which its loudness is raised."""
+    upward_db: float
+    """How fast a band's masking falls towards higher bands, per Bark."""
+    downward_db: float
+    floor_db: float
+    """Speech this far under its level is given no finer noise."""
+    widening: float
+    """Tap k of the shaping filter is multiplied by this^k, or the search would hide a tone's error in its notch."""
+    tilt_db: tuple[float, ...]
+
+
+NARROW = Masking(0.6, 0.6, 20, 25, -55, 0.85, (-7, -6.5, -4.5, 0, 2.7, 3.8, 3.8))
+WIDE = Masking(0.7, 0.7, 20, 25, -55, 0.9, (-10, -10, -9, -6, -2, 1.7, 4.6))
+
+
+class NoisePlan(NamedTuple):
+    frame_size: int
+    shaping: Floats
+    """Each frame's filter on past errors."""
+    steps: Doubles
+    """Each frame's wanted step at a coarseness of 1."""
+
+
+def frame_size_at(rate: int) -> int:
+    return max(round(rate / 50 / BATCH), 1) * BATCH
+
+
+def white_plan(count: int, rate: int, levels: Doubles) -> NoisePlan:
+    """White noise at a steady level, which gives the highest SNR."""
+    frame_size = frame_size_at(rate)
+    frames = -(-count // frame_size)
+    return NoisePlan(frame_size, np.zeros((frames, SHAPING_TAPS), np.float32), np.sqrt(levels))
+
+
+def _barks(hz: Doubles) -> Doubles:
+    return 6 * np.arcsinh(hz / 600)
+
+
+class _Bands(NamedTuple):
+    window: Floats
+    starts: NDArray[np.intp]
+    spreading: Doubles
+    """From the sums of the bands' bins to their masking power densities."""
+    shares: Doubles
+    cosines: Doubles
+    """From the bands' densities, with the tilt, to correlations."""
+
+
+@functools.lru_cache(8)
+def _bands(rate: int, masking: Masking) -> _Bands:
+    size = frame_size_at(rate) * 8 // 5 // 2 * 2
+    window = np.hanning(size + 2)[1:-1]
+    hz = np.fft.rfftfreq(size, 1 / rate)
+    barks = _barks(hz)
+    # Half of the bands are spread evenly in Hz, so that the filter can follow the top of the spectrum too.
+    place = (barks / barks[-1] + hz / hz[-1]) / 2
+    starts = np.unique(np.searchsorted(place, np.arange(BANDS) / BANDS))
+    widths = np.diff(starts, append=len(hz))
+    rise = np.subtract.outer(*[np.add.reduceat(barks, starts) / widths] * 2)
+    reach = 10 ** (-np.where(rise > 0, masking.upward_db * rise, -masking.downward_db * rise) / 10)
+    spreading = reach / (reach @ widths)[:, None] / (window @ window)
+    tilt = 10 ** (np.interp(hz, TILT_KNOTS_HZ, masking.tilt_db) / 10)
+    tilt[[0, -1]] /= 2
+    waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
+    return _Bands(window.astype(np.float32), starts, spreading, widths / len(hz), np.add.reduceat(waves, starts))
+
+
+def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
+    """Noise that follows the speech part of the way, in time and in frequency."""
+    masking = WIDE if rate >= WIDE_FROM_HZ else NARROW
+    frame_size, bands = frame_size_at(rate), _bands(rate, masking)
+    size = len(bands.window)
+    padded = np.zeros(len(values) + 2 * size, np.float32)
+    padded[(size - frame_size) // 2 :][: len(values)] = values
+    frames = sliding_window_view(padded, size)[::frame_size][: len(levels)]
+    spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * bands.window)
+    sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
+    densities = np.einsum("fb,cb->fc", sums, bands.spreading) / levels[:, None] + 10 ** (masking.floor_db / 10)
+    loudness = np.einsum("fb,b->f", densities, bands.shares)
+    taps, residuals = fit_filters(np.einsum("fb,bk->fk", densities**masking.across_bands, bands.cosines, order="C"))
+    powers = residuals * loudness ** (masking.across_time - masking.across_bands) * levels
+    shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
+    return NoisePlan(frame_size, shaping.astype(np.float32), np.sqrt(powers))

@@ -1,0 +1,1 @@
+"""Fitting an `rnn` model to a corpus by batch EM."""

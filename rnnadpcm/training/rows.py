@@ -1,0 +1,42 @@
+"""Training rows, gathered in closed loop: the network learns from the inputs that it will meet while coding."""
+
+import numpy as np
+
+from rnnadpcm.codec.channel_encoder import BEAMS, ChannelEncoder
+from rnnadpcm.codec.engine import Floats
+from rnnadpcm.codec.grids import ExactGrid, FixedGrid, Grid
+from rnnadpcm.codec.level import LevelTracker
+from rnnadpcm.codec.rate import coarseness_for
+from rnnadpcm.model import Model
+from rnnadpcm.records import HIGH, LOW, MEAN
+from rnnadpcm.settings import Layout, Settings, Tune
+from rnnadpcm.training.em import ROW, Rows
+
+EXACT_SHARE = 0.2
+FIXED_RATE_SHARE = 0.0
+WHITE_SHARE = 0.25
+
+
+def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.Generator) -> Rows:
+    """Code a block or less of one channel in a random mode, and keep a share of its rows."""
+    if piece.min() == piece.max():
+        return np.zeros(0, ROW)
+    tune: Tune = "snr" if rng.random() < WHITE_SHARE else "perceptual"
+    encoder = ChannelEncoder(
+        piece, LevelTracker(rate).follow(piece), Layout(rate, 1, "float"), Settings(tune=tune), model
+    )
+    draw, effort = rng.random(), 2
+    grid: Grid = encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
+    if draw < EXACT_SHARE:
+        grid, effort = ExactGrid(max(grid.unit, 0), 0), 1
+    elif draw < EXACT_SHARE + FIXED_RATE_SHARE:
+        grid = FixedGrid(int(rng.integers(2, 6)))
+    path = encoder.search(grid, BEAMS[effort], keep_notes=True)
+
+    kept = np.flatnonzero(rng.random(len(path.notes)) < share)
+    notes, trace = path.notes[kept], path.trace[:, kept]
+    rows = np.zeros(len(kept), ROW)
+    rows["inputs"], rows["signed"] = notes["inputs"], notes["signed"]
+    for name, edge in ("low", LOW), ("high", HIGH):
+        rows[name] = (trace[edge] + (trace[MEAN] - notes["linear"])) / notes["base"]
+    return rows
