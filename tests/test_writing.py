@@ -80,6 +80,12 @@ def test_soundfile_reads_the_tags(cli, talk, suffix):
         assert sound.copy_metadata() == tags
 
 
+def test_a_long_tag_does_not_spoil_an_aiff(cli, talk):
+    rnnadpcm.write("a.rna", talk, 8000, tags={"title": "x" * 8000, "comment": "x" * 9000})
+    cli("decode", "a.rna", "a.aiff")
+    assert load_audio("a.aiff")[1].tags == {"title": "x" * 8000}
+
+
 def test_sphere_fields_survive_but_not_a_false_checksum(cli, talk):
     fields = {"speaker_id": "007", "sample_max": "-12", "gain": "0.5", "prompt": "a b " * 400, "sample_checksum": "5"}
     rnnadpcm.write("exact.rna", talk, 8000, tags=fields, lossless=True)

@@ -16,10 +16,13 @@ import soundfile
 from rnnadpcm.errors import AudioError
 from rnnadpcm.io import pcm
 from rnnadpcm.io.audio import CHUNK_FRAMES, Audio, depth_of
+from rnnadpcm.io.container import MAX_TAG_BYTES
 from rnnadpcm.io.wav import WavHeader
 from rnnadpcm.settings import Layout, Samples
 
 _TAG_KEYS = {"title", "copyright", "software", "artist", "comment", "date", "album", "license", "tracknumber", "genre"}
+_LONGEST_TAG = {"FLAC": MAX_TAG_BYTES, "AIFF": 8000, "CAF": 8000}
+"""libsndfile writes longer ones to AIFF, and then cannot read the file."""
 _UNKNOWN_FRAMES = 1 << 62
 _PLACEHOLDER_SIZES = 0x7F000000
 _LARGEST_EMPTY_FILE = 1 << 13
@@ -86,7 +89,7 @@ def write_audio(
     try:
         with _open(file, "w", layout.rate, layout.channels, sample_format, format=container) as sound:
             for key, text in tags.items():
-                if key in _TAG_KEYS and text and container in ("FLAC", "AIFF", "CAF"):
+                if key in _TAG_KEYS and 0 < len(text.encode()) <= _LONGEST_TAG.get(container, 0):
                     setattr(sound, key, text)
             # Without this, a FLAC file of no frames would get no header.
             soundfile._snd.sf_command(sound._file, _SFC_UPDATE_HEADER_NOW, soundfile._ffi.NULL, 0)
