@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnnadpcm import paper_records
 from rnnadpcm.records import RLS_START, Predictor, Shape, network_fields, rnn_predictor
 
 
@@ -40,4 +41,22 @@ def _rnn(code: int, shape: Shape) -> Architecture:
 
 RNN_NARROW = _rnn(1, Shape(taps=16, lags=128, first_lag=20, units=32))
 RNN_WIDE = _rnn(2, Shape(taps=32, lags=256, first_lag=37, units=32))
-ARCHITECTURES = {architecture.code: architecture for architecture in (RNN_NARROW, RNN_WIDE)}
+
+SPREAD_BOUNDS = tuple((name, 2**-10, 1) for name, _ in paper_records.SPREAD_CONSTANTS)
+SPREAD_START = (("spreads", 20), ("scale", 10))
+PAPER = Architecture(
+    3,
+    paper_records.PAPER,
+    (
+        *SPREAD_BOUNDS,
+        ("level_rate", 2**-10, 2**-1),
+        ("headroom", 2**-1, 2**5),
+        ("spacing", 2**-4, 2),
+        ("focus", 2**-2, 2**4),
+        ("sharpness", 2**-4, 2**12),
+        *((name, 2**-10, 4) for name in ("ridge", "output_rate", "hidden_rate", "damping", "noise_damping")),
+        *((name, -WEIGHT_LIMIT, WEIGHT_LIMIT) for name in ("start_hidden", "start_output")),
+    ),
+    (*SPREAD_START, ("level", 10000)),
+)
+ARCHITECTURES = {architecture.code: architecture for architecture in (RNN_NARROW, RNN_WIDE, PAPER)}

@@ -17,7 +17,7 @@ from rnnadpcm.errors import DamagedError, SettingsError, StreamError, Unsupporte
 MAGIC = b"RNAM"
 VERSION = 1
 MAX_MODEL_BYTES = 65536
-BUILTIN_NAMES = ("rnn-8k", "rnn-16k")
+BUILTIN_NAMES = ("rnn-8k", "rnn-16k", "paper")
 """Streams name these by their checksums, so a released one is never changed or removed."""
 WIDE_FROM_HZ = 12000
 
