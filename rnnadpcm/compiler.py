@@ -10,14 +10,14 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
-from rnnadpcm.kernels import loops, noise, rangecoder, symbols
+from rnnadpcm.kernels import loops, noise, rangecoder, smoother, symbols
 from rnnadpcm.native import Library, Target
 
 
 def _kernel(name: str, predictor: str) -> Any:
     if predictor:
         return getattr(loops, f"{name}_with")(importlib.import_module(f"rnnadpcm.kernels.predictors.{predictor}"))
-    return next(getattr(module, name) for module in (noise, rangecoder, symbols) if hasattr(module, name))
+    return next(getattr(module, name) for module in (noise, rangecoder, smoother, symbols) if hasattr(module, name))
 
 
 def compile_library(library: Library, target: Target) -> bytes:

@@ -63,7 +63,7 @@ QUANTIZER = np.dtype(
 )  # fmt: skip
 """Where the step is at most `exact_up_to`, values are multiples of `unit`. The last two fields steer the search."""
 
-CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8")], align=True)
+CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", "f8")], align=True)
 
 BEAM = np.dtype(
     [
@@ -81,7 +81,7 @@ BEAM = np.dtype(
 )
 """The search's working memory."""
 
-SETTLING = np.dtype([("slots", "i8", BATCH), ("scores", "f4", (3, BATCH)), ("pending", "f4", 32)], align=True)
+SETTLING = np.dtype([("slots", "i8", BATCH), ("scores", "f4", (2, BATCH)), ("pending", "f4", 32)], align=True)
 """Where a batch's notes are, its scores, and the smoother's unfinished sums."""
 
 
@@ -131,6 +131,30 @@ def rnn_predictor(shape: Shape) -> Predictor:
         [("inputs", INPUTS), ("signed", SIGNED_INPUTS), ("units", units), ("gates", units), ("taps", taps)],
         "linear base",
     )
-    pulls: list[Field] = [("unit_pulls", (BATCH, units)), ("gate_pulls", (BATCH, units))]
-    shared = floats(network_fields(units) + pulls, RNN_CONSTANTS)
+    shared = floats(network_fields(units), RNN_CONSTANTS)
     return Predictor("rnn", shared, np.dtype(parts + own.descr, align=True), note)
+
+
+SMOOTHER_SIGNALS = 3
+SMOOTHER_REACH = 2
+"""Bins on either side whose powers the smoother sees."""
+SMOOTHER_INPUTS = 2 + SMOOTHER_SIGNALS * (2 * SMOOTHER_REACH + 2)
+SMOOTHER_UNITS = 16
+SMOOTHER_WEIGHTS = np.dtype(
+    [
+        ("hidden", "f4", (SMOOTHER_UNITS, SMOOTHER_INPUTS)),
+        ("biases", "f4", SMOOTHER_UNITS),
+        ("output", "f4", (SMOOTHER_UNITS, SMOOTHER_SIGNALS)),
+        ("offsets", "f4", SMOOTHER_SIGNALS),
+    ],
+    align=True,
+)
+
+
+@functools.cache
+def smoother_records(size: int) -> tuple[np.dtype[np.void], np.dtype[np.void]]:
+    """The smoother's working memory and its tables, for frames of this size."""
+    bins = size // 2 + 1
+    rows = {"real": size, "imaginary": size, "spectra": 2 * SMOOTHER_SIGNALS * bins, "logs": SMOOTHER_SIGNALS * bins}
+    work = floats([(name, (count, BATCH)) for name, count in (rows | {"inputs": SMOOTHER_INPUTS}).items()])
+    return work, np.dtype([("cosines", "f4", size), ("sines", "f4", size), ("reversed", "u4", size)], align=True)

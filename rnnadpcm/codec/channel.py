@@ -4,7 +4,6 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rnnadpcm.codec import smoother
 from rnnadpcm.codec.engine import Floats, Path, RangeReader, RangeWriter
@@ -12,9 +11,9 @@ from rnnadpcm.codec.grids import GRIDS, KINDS, Grid, Kind, LossyGrid, check, fol
 from rnnadpcm.codec.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.errors import StreamError
 from rnnadpcm.model import Model
-from rnnadpcm.settings import Depth
+from rnnadpcm.records import VALUE
+from rnnadpcm.settings import Depth, Layout
 
-NO_GAINS = np.zeros(smoother.GAINS, np.int64)
 
 
 class CodedChannel(NamedTuple):
@@ -27,17 +26,22 @@ def _checksum(samples: Floats) -> bytes:
 
 
 def write_channel(
-    scaling: Scaling, grid: Grid, path: Path, gains: NDArray[np.int64], frames: int, depth: Depth
+    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, frames: int, layout: Layout
 ) -> CodedChannel:
-    writer, quantizer = RangeWriter(), grid.quantizer()
+    """Write the search's path, with the smoothing that brings it nearest to the `wanted` values."""
+    writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, : len(wanted)]
     writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
     for numbers in grid.lists():
         writer.numbers(numbers)
     if isinstance(grid, LossyGrid):
-        writer.numbers(fold_signs(gains))
+        choice = smoother.smoother_at(layout.rate)
+        errors = smoother.estimate(path.trace, quantizer, len(values), choice)
+        strength = smoother.fit_strength(errors, wanted - values)
+        values = smoother.apply(values, errors, strength)
+        writer.numbers([choice + 1, strength + 1])
     writer.indices(quantizer, path)
-    decoded = scaling.restore(smoother.smooth(path.trace, quantizer, len(path.indices), gains), frames, depth)
+    decoded = scaling.restore(values, frames, layout.depth)
     return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
 
 
@@ -50,10 +54,13 @@ def read_channel(data: bytes, frames: int, depth: Depth, model: Model) -> Floats
     check(silences.max(initial=0) <= frames and count > 0, "silence")
 
     grid = GRIDS[Kind(data[0])].read(reader.numbers, count)
-    gains = unfold_signs(reader.numbers(smoother.GAINS)) if isinstance(grid, LossyGrid) else NO_GAINS
-    check(np.abs(gains).max() <= smoother.MAX_GAIN, "smoother's gain")
+    choice, strength = (reader.numbers(2) - 1).tolist() if isinstance(grid, LossyGrid) else (0, 0)
+    check(choice < len(smoother.FRAME_SIZES) and strength <= smoother.MAX_STRENGTH, "smoother")
     quantizer = grid.quantizer()
-    values = smoother.smooth(reader.replay(model, quantizer, count), quantizer, count, gains)
+    trace = reader.replay(model, quantizer, count)
+    values = trace[VALUE, :count]
+    if strength:
+        values = smoother.apply(values, smoother.estimate(trace, quantizer, count, choice), strength)
     decoded = Scaling(shift + NATIVE_SHIFT, offset, silences).restore(values, frames, depth)
     if _checksum(decoded) != data[1:5]:
         raise StreamError("a block's bytes are whole, but this machine decodes other samples than the encoder did")

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from rnnadpcm.codec import engine, noise, smoother
-from rnnadpcm.codec.channel import NO_GAINS, CodedChannel, write_channel
+from rnnadpcm.codec import engine, noise
+from rnnadpcm.codec.channel import CodedChannel, write_channel
 from rnnadpcm.codec.engine import Beam, Doubles, Floats, Path
 from rnnadpcm.codec.grids import FINE_STEPS, MAX_STEP, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
 from rnnadpcm.codec.scaling import FINEST_UNIT, to_working
@@ -74,11 +74,7 @@ class ChannelEncoder:
         return engine.search(self._model, quantizer, self.values, beam, shaping, weights, keep_notes)
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
-        path, gains = self.search(grid, beam), NO_GAINS
-        if isinstance(grid, LossyGrid):
-            quantizer = grid.quantizer()
-            gains = smoother.fit_gains(path.trace, quantizer, self.values, quantizer.steps**-2)
-        return write_channel(self._scaling, grid, path, gains, len(self.samples), self._layout.depth)
+        return write_channel(self._scaling, grid, self.search(grid, beam), self.values, len(self.samples), self._layout)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:
         if self._unit is None:

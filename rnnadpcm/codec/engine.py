@@ -95,6 +95,24 @@ def search(
     return path
 
 
+@functools.cache
+def _smoother(size: int) -> Library:
+    return Library("", (("estimate_errors", (*records.smoother_records(size), records.SMOOTHER_WEIGHTS, F4, F4, F4)),))
+
+
+def estimate_errors(
+    tables: NDArray[Any], weights: NDArray[Any], signals: Floats, keep: bool = False
+) -> tuple[Floats, Floats]:
+    """The smoother's estimate and, if asked, what its network saw: by group of frames, bin, input and frame."""
+    size, length = tables["sines"].size, signals.shape[1]
+    groups, left = divmod(length, BATCH * size // 2)
+    assert left == size // 2 and len(signals) == records.SMOOTHER_SIGNALS
+    work, errors = aligned_zeros(1, records.smoother_records(size)[0]), np.zeros(length, F4)
+    kept = np.zeros((groups * keep, size // 2 + 1, records.SMOOTHER_INPUTS + 2 * len(signals), BATCH), F4)
+    _smoother(size).run("estimate_errors", work, tables, weights, signals, errors, kept)
+    return errors, kept
+
+
 def fit_filters(correlations: Doubles) -> tuple[Doubles, Doubles]:
     """Each frame's prediction-error filter, less its leading 1, and the power that it leaves."""
     taps, residuals = np.zeros((len(correlations), SHAPING_TAPS)), np.zeros(len(correlations))
@@ -110,7 +128,7 @@ def _code_numbers(coder: NDArray[Any], data: NDArray[np.uint8], numbers: Integer
 
 class RangeWriter:
     def __init__(self) -> None:
-        self._coder, self._data = np.array([(0, 1 << 63, 0)], CODER), np.zeros(0, U1)
+        self._coder, self._data = np.array([(0, 1 << 63, 0, 0)], CODER), np.zeros(0, U1)
 
     def _reserve(self, size: int) -> NDArray[np.uint8]:
         used = int(self._coder["position"][0])
@@ -129,7 +147,7 @@ class RangeWriter:
 
     def finish(self) -> bytes:
         """End on the roundest number in the interval; the reader supplies the zeros."""
-        low, _, used = self._coder[0].item()
+        low, _, used, _ = self._coder[0].item()
         number: int = (int.from_bytes(self._data[:used].tobytes()) << 8) - (-low >> 55)
         return number.to_bytes(used + 1).rstrip(b"\0")
 
@@ -137,7 +155,7 @@ class RangeWriter:
 class RangeReader:
     def __init__(self, data: bytes) -> None:
         data += bytes(16)
-        self._coder = np.array([(int.from_bytes(data[:8]) >> 1, 1 << 63, 0)], CODER)
+        self._coder = np.array([(int.from_bytes(data[:8]) >> 1, 1 << 63, 0, 0)], CODER)
         self._data = np.frombuffer(data, U1)
 
     def numbers(self, count: int) -> NDArray[np.int64]:

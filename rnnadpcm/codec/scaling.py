@@ -74,4 +74,6 @@ def to_working(samples: Floats, centred: bool) -> Working:
     values = samples[scaling.sounding(len(samples))] * np.float64(2.0**shift)
     grain = 1 << max(unit or 0, 0)
     offset = round(float(values.mean()) / grain) * grain if centred else 0
+    if unit is not None and max(values.max() - offset, offset - values.min()) > 2.0 ** (unit + 24):
+        offset = 0
     return Working((values - offset).astype(np.float32), scaling._replace(offset=offset), unit)

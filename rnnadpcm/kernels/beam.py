@@ -10,9 +10,9 @@ from rnnadpcm.kernels.lanes import (
     Array,
     Record,
     batch,
-    bit_pattern,
     inline,
     kernel,
+    log2,
     numbered,
     push,
     row,
@@ -61,12 +61,11 @@ def _rank(beam: Record, width: int, rate_weight: f32) -> f32:
     """Add the price of its bits to each bid, and rank the options. Returns the lowest cost."""
     lanes = batch(0)
     for start in range(0, 2 * width, LANES):
-        low = min(max(window(beam.lows, start, lanes), -500), 500)
-        high = min(max(window(beam.highs, start, lanes), -500), 500)
+        low, high = window(beam.lows, start, lanes), window(beam.highs, start, lanes)
         sign = where_less(low + high, 0, -1, 1)
         mass = max((tail(low * sign) - tail(high * sign)) * sign, f32(1e-9))
         mass = mass * mass
-        bits = f32(127 / 4) - bit_pattern(mass * mass) * f32(2**-25)
+        bits = log2(mass * mass) * f32(-1 / 4)
         costs = window(beam.bids, start, lanes) + (bits * rate_weight + 1)
         store_window(beam.totals, start, numbered(costs, start))
     best = DEAD

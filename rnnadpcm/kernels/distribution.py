@@ -1,26 +1,22 @@
 """The distribution of a sample about its predicted mean, in units of the predicted scale.
 
-It is the logistic distribution with exp(z) replaced by grow(z / 16)^16. That gives heavier tails, and both the
-CDF and its inverse need only square roots. Functions here work on numbers and on lanes.
+It is the logistic distribution, with exp(z) replaced by the eighth power of a cubic, which is exact on every
+machine. Functions here work on numbers and on lanes.
 """
 
-import numpy as np
+import math
+
 from numpy import float32 as f32
 
-from rnnadpcm.kernels.lanes import Vector, inline, magnitude, root, where_less
-
-
-@inline
-def grow(x: Vector) -> Vector:
-    """A stand-in for exp(x) that is exact on every machine."""
-    return x + root(f32(1) + x * x)
+from rnnadpcm.kernels.lanes import Vector, inline, magnitude, where_less
 
 
 @inline
 def tail(z: Vector) -> Vector:
-    """The probability of lying above z. In float32, z must be under 1000."""
-    odds = grow(magnitude(z) * f32(1 / 16))
-    for _ in range(4):
+    """The probability of lying above z."""
+    x = min(magnitude(z), f32(100)) * f32(1 / 8)
+    odds = (f32(1) + x) + (x * x) * (f32(1 / 2) + x * f32(1 / 6))
+    for _ in range(3):
         odds = odds * odds
     beyond = f32(1) / (f32(1) + odds)
     return where_less(z, 0, f32(1) - beyond, beyond)
@@ -28,10 +24,9 @@ def tail(z: Vector) -> Vector:
 
 @inline
 def quantile(below: float, above: float) -> float:
-    """The z that splits the probability in this ratio."""
-    odds = np.sqrt(np.sqrt(np.sqrt(np.sqrt(below / above))))
-    z: float = 8 * (odds - 1 / odds)
-    return z
+    """About the z that splits the probability in this ratio. It is only a guess, so it may use the platform's log."""
+    z = math.log(below / above)
+    return z + z * abs(z) * (z * z) * (1 / 17000)
 
 
 @inline

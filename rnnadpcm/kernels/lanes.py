@@ -293,3 +293,9 @@ def mix(b: _Builder, matrix: Any, weights: Any) -> Any:
         sums.append(term if i < 4 else b.ir.fadd(sums[i - 4], term))
     first, second, third, fourth = sums[-4:]
     return b.ir.fadd(b.ir.fadd(first, third), b.ir.fadd(second, fourth))
+
+
+@inline
+def log2(value: Vector) -> Vector:
+    """Exact at powers of two and linear between them: close enough for a network's input, and the same everywhere."""
+    return bit_pattern(value) * numba.float32(2**-23) - numba.float32(127)

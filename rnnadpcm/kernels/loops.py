@@ -10,7 +10,7 @@ from rnnadpcm.kernels import beam as paths
 from rnnadpcm.kernels.lanes import Array, Record, inline, kernel
 from rnnadpcm.kernels.quantizer import ladder_at, step_seen
 from rnnadpcm.kernels.settle import record, settle
-from rnnadpcm.kernels.symbols import take_index
+from rnnadpcm.kernels.symbols import look_ahead, take_index
 from rnnadpcm.records import BATCH, DELAY, FIXED_RATE, RING, SHAPING_TAPS
 
 
@@ -129,6 +129,7 @@ def replay_with(predictor: Any) -> Callable[..., None]:
             step = steps[first // quantizer.frame_size]
             for t in range(first, min(first + BATCH, count)):
                 note = notes[t % RING]
+                look_ahead(coder)
                 predictor.prepare(state, shared, note, t, step_seen(quantizer, step, state.scale))
                 predictor.predict(state, shared, note)
                 ladder = ladder_at(quantizer, levels, state.mean, state.scale, step)

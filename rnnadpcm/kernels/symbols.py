@@ -39,6 +39,13 @@ def put_indices(
 
 
 @inline
+def look_ahead(coder: Record) -> None:
+    """Find where in the distribution the next symbol lies, which can be done while it is being predicted."""
+    below, above = np.int64(coder.low), np.int64(coder.range - coder.low - np.uint64(1))
+    coder.guess = quantile(f64(below) + 1, f64(above) + 1)
+
+
+@inline
 def take_index(coder: Record, data: Array, quantizer: Record, ladder: Ladder, mean: f32, scale: f32) -> int:
     lowest, highest = bounds(ladder[2])
     if quantizer.kind == FIXED_RATE:
@@ -48,8 +55,7 @@ def take_index(coder: Record, data: Array, quantizer: Record, ladder: Ladder, me
         return index
 
     # The guess is nearly always right, so the CPU runs on with it while the counts are still being checked.
-    below = f64(np.int64(coder.low)) + 1
-    index = nearest(ladder, mean + scale * quantile(below, f64(np.int64(coder.range - coder.low - np.uint64(1))) + 1))
+    index = nearest(ladder, mean + scale * coder.guess)
     first, end = _first_count(ladder, mean, scale, index), _first_count(ladder, mean, scale, index + 1)
     if rangecoder.is_below(coder, first) or not rangecoder.is_below(coder, end):
         index = _bisect(coder, ladder, mean, scale, index, lowest, highest)

@@ -15,12 +15,12 @@ Weights = dict[str, Floats]
 """The network's arrays, named as in `records.network_fields`."""
 
 BATCH_ROWS = 4096
-RIDGE = 0.3
+RIDGE = 1.0
 """The r of eq. 16."""
 DAMPING = 1e-3
 MOMENTUM = 0.9
 STEP = 0.007
-DECAY = 0.01
+DECAY = 0.03
 TRUSTED_GAIN = 0.2
 """The experts are tangents, true only nearby, so a step that promises more nats than this is shortened."""
 REFRESH_EVERY = 20
@@ -50,9 +50,12 @@ def random_weights(units: int, rng: np.random.Generator) -> Weights:
 
 
 def _tail_and_density(z: Floats) -> tuple[Floats, Floats]:
-    x = z / 16
-    tail = 1 / (1 + np.exp(16 * np.arcsinh(x)))
-    return tail, tail * (1 - tail) / np.sqrt(1 + x * x)
+    """As in `kernels.distribution`."""
+    x = np.abs(z) / 8
+    quadratic = 1 + x + x * x / 2
+    cubic = quadratic + x * x * x / 6
+    beyond = 1 / (1 + np.square(np.square(np.square(cubic))))
+    return np.where(z < 0, 1 - beyond, beyond), beyond * (1 - beyond) * quadratic / cubic
 
 
 def run(weights: Weights, rows: Rows) -> Pass:
@@ -67,8 +70,8 @@ def run(weights: Weights, rows: Rows) -> Pass:
     centre = ((rows["low"] + rows["high"]) / 2 - correction) / scale
     true_half = (rows["high"] - rows["low"]) / 2 / scale
     half = np.clip(true_half, 1 / 32, 1000)
-    distance = np.minimum(np.abs(centre), half + 200)
-    near, far = np.maximum(distance - half, -400), np.minimum(distance + half, 400)
+    distance = np.minimum(np.abs(centre), half + 50)
+    near, far = np.maximum(distance - half, -100), np.minimum(distance + half, 100)
     (near_tail, near_density), (far_tail, far_density) = _tail_and_density(near), _tail_and_density(far)
     mass = near_tail - far_tail + np.float32(1e-30)
     bits = -np.log2(mass * np.clip(true_half / half, 1e-6, 1))
@@ -150,11 +153,11 @@ def fit(
         size = STEP * min((step + 1) / 50, 1) * (1 - step / steps)
         weights = {name: weights[name] + size * (velocity[name] - DECAY * weights[name]) for name in weights}
         on_step(weights)
-    return _balanced(weights, some(2 * BATCH_ROWS))
+    return _balanced(weights)
 
 
-def _balanced(weights: Weights, rows: Rows) -> Weights:
-    """The same network with all units equally loud, so that the online steps suit each of them."""
-    loudness = np.maximum(2 * np.sqrt(np.mean(run(weights, rows).units ** 2, axis=0)), 0.25)
-    scaled = {name: weights[name] * loudness for name in ("gates", "spread")}
-    return weights | scaled | {"hidden": weights["hidden"] / loudness}
+def _balanced(weights: Weights) -> Weights:
+    """The same network with every unit's input weights of one length, so that the online steps suit each of them."""
+    length = np.linalg.norm(weights["hidden"], axis=0) / 2
+    scaled = {name: weights[name] * length for name in ("gates", "spread")}
+    return weights | scaled | {"hidden": weights["hidden"] / length}

@@ -4,7 +4,7 @@ import numpy as np
 
 from rnnadpcm.codec.channel_encoder import BEAMS, ChannelEncoder
 from rnnadpcm.codec.engine import Floats
-from rnnadpcm.codec.grids import ExactGrid, FixedGrid, Grid
+from rnnadpcm.codec.grids import ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.codec.level import LevelTracker
 from rnnadpcm.codec.rate import coarseness_for
 from rnnadpcm.model import Model
@@ -17,18 +17,23 @@ FIXED_RATE_SHARE = 0.0
 WHITE_SHARE = 0.25
 
 
+def random_coding(piece: Floats, rate: int, model: Model, rng: np.random.Generator) -> tuple[ChannelEncoder, LossyGrid]:
+    """An encoder for a block or less of one channel, and its grid at a random quality and tuning."""
+    tune: Tune = "snr" if rng.random() < WHITE_SHARE else "perceptual"
+    levels = LevelTracker(rate).follow(piece)
+    encoder = ChannelEncoder(piece, levels, Layout(rate, 1, "float"), Settings(tune=tune), model)
+    return encoder, encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
+
+
 def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.Generator) -> Rows:
-    """Code a block or less of one channel in a random mode, and keep a share of its rows."""
+    """Code a piece in a random mode, and keep a share of its rows."""
     if piece.min() == piece.max():
         return np.zeros(0, ROW)
-    tune: Tune = "snr" if rng.random() < WHITE_SHARE else "perceptual"
-    encoder = ChannelEncoder(
-        piece, LevelTracker(rate).follow(piece), Layout(rate, 1, "float"), Settings(tune=tune), model
-    )
-    draw, effort = rng.random(), 2
-    grid: Grid = encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
+    encoder, lossy = random_coding(piece, rate, model, rng)
+    grid: Grid = lossy
+    draw, effort = rng.random(), 3
     if draw < EXACT_SHARE:
-        grid, effort = ExactGrid(max(grid.unit, 0), 0), 1
+        grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
     elif draw < EXACT_SHARE + FIXED_RATE_SHARE:
         grid = FixedGrid(int(rng.integers(2, 6)))
     path = encoder.search(grid, BEAMS[effort], keep_notes=True)

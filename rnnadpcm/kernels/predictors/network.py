@@ -9,6 +9,7 @@ from numpy import float32 as f32
 from rnnadpcm.kernels.lanes import (
     Array,
     Record,
+    Vector,
     inline,
     kernel,
     lane,
@@ -17,7 +18,6 @@ from rnnadpcm.kernels.lanes import (
     row,
     store,
     store_row,
-    total,
     totals,
     where_less,
 )
@@ -43,32 +43,34 @@ def forward(net: Record, note: Record) -> tuple[f32, f32]:
     return min(max(correction, -OUTPUT_LIMIT), OUTPUT_LIMIT), min(max(stretch, -OUTPUT_LIMIT), OUTPUT_LIMIT)
 
 
+@inline
+def _pulls(net: Record, note: Record, mean_score: f32, spread_score: f32) -> tuple[Vector, Vector]:
+    """The E-step (eq. 16), and the M-step for the output weights (eq. 21). The scores stand in for the errors.
+
+    Returns how far the units' weights and the gates' should move for each unit of input.
+    """
+    units, gates, spread = load(note.units), load(note.gates), load(net.spread)
+    powers = totals(gates * gates, spread * spread) + RIDGE
+    mean_error, spread_error = mean_score / lane(powers, 0), spread_score / lane(powers, 1)
+    # Each unit's target is its output plus its share of the two errors.
+    shift = gates * mean_error + spread * spread_error
+    targets = units + shift
+    store(net.spread, spread + targets * (net.spread_rate * spread_error))
+    net.spread_skip[INPUTS - 1] += net.bias_rate * spread_score
+    return where_less(0, units, shift * net.hidden_rate, 0), targets * (net.gate_rate * mean_error)
+
+
 @kernel
 def adapt(net: Record, notes: Array, settling: Record) -> None:
-    """Take one EM step for each sample of a batch. The scores stand in for the two outputs' errors."""
-    spread = load(net.spread)
-    spread_share = f32(1) / (RIDGE + total(spread * spread))
-    for i in range(BATCH):
-        note = notes[settling.slots[i]]
-        units, gates = load(note.units), load(note.gates)
-        # E-step (eq. 16): each unit's target is its output plus its share of the two errors.
-        mean_error = settling.scores[0, i] / (RIDGE + total(gates * gates))
-        spread_error = settling.scores[1, i] * spread_share
-        shift = gates * mean_error + spread * spread_error
-        targets = units + shift
-        # M-step: eq. 21 for the output weights, and eq. 23 for the units.
-        store(net.spread, load(net.spread) + targets * (net.spread_rate * spread_error))
-        net.spread_skip[INPUTS - 1] += net.bias_rate * settling.scores[1, i]
-        store_row(net.gate_pulls, i, targets * (net.gate_rate * mean_error))
-        store_row(net.unit_pulls, i, where_less(0, units, shift * net.hidden_rate, 0))
-
-    for j in range(INPUTS):
-        weights = row(net.hidden, j)
-        for i in range(BATCH):
-            weights = weights + row(net.unit_pulls, i) * notes[settling.slots[i]].inputs[j]
-        store_row(net.hidden, j, weights)
-    for j in range(SIGNED_INPUTS):
-        weights = row(net.gates, j)
-        for i in range(BATCH):
-            weights = weights + row(net.gate_pulls, i) * notes[settling.slots[i]].signed[j]
-        store_row(net.gates, j, weights)
+    """Take one EM step for every fourth sample of a batch: more would cost time and gain nothing."""
+    for i in range(0, BATCH, 8):
+        first, second = notes[settling.slots[i]], notes[settling.slots[i + 4]]
+        first_units, first_gates = _pulls(net, first, settling.scores[0, i], settling.scores[1, i])
+        second_units, second_gates = _pulls(net, second, settling.scores[0, i + 4], settling.scores[1, i + 4])
+        # The M-step for the units (eq. 23), two samples to a pass over the weights.
+        for j in range(INPUTS):
+            change = first_units * first.inputs[j] + second_units * second.inputs[j]
+            store_row(net.hidden, j, row(net.hidden, j) + change)
+        for j in range(SIGNED_INPUTS):
+            change = first_gates * first.signed[j] + second_gates * second.signed[j]
+            store_row(net.gates, j, row(net.gates, j) + change)

@@ -3,17 +3,16 @@
 import numpy as np
 from numpy import float32 as f32
 
-from rnnadpcm.kernels.distribution import grow
 from rnnadpcm.kernels.lanes import (
     Record,
     Vector,
     batch,
-    bit_pattern,
     head,
     inline,
     join,
     lane,
     load,
+    log2,
     magnitude,
     part,
     push,
@@ -36,11 +35,6 @@ POWER_FLOOR = f32(1e-6)
 @inline
 def _with_pitch(history: Vector, pitch_guess: f32) -> Vector:
     return join(part(history, 0, -1), pitch_guess)
-
-
-@inline
-def _log2(value: Vector) -> Vector:
-    return bit_pattern(value) * f32(2**-23) - f32(127)
 
 
 @inline
@@ -82,7 +76,8 @@ def prepare(s: Record, shared: Record, note: Record, t: int, step: f32) -> None:
 
     powers = join(step_power, pitch_power, s.fast, s.medium, s.slow, s.level, s.pitch_error, s.surprise)
     novelties = join(s.main.novelty, s.short.novelty) * (f32(8) / s.trust) + f32(0.01)
-    logs = join(_log2(join(powers / power, novelties)) * f32(0.35), _log2(join(s.pitch.strength, power)) * f32(0.1))
+    ratios = join(powers * (f32(1) / power), novelties)
+    logs = join(log2(ratios) * f32(0.35), log2(join(s.pitch.strength, power)) * f32(0.1))
     even = join(logs, lane(weights, -1) * f32(2), s.agreement / s.disagreement, s.stretch, 1)
     store(note.signed, signed)
     store(note.inputs, join(magnitude(signed), min(max(even, -INPUT_LIMIT), INPUT_LIMIT)))
@@ -94,7 +89,7 @@ def prepare(s: Record, shared: Record, note: Record, t: int, step: f32) -> None:
 def predict(s: Record, shared: Record, note: Record) -> None:
     s.correction, s.stretch = forward(shared, note)
     s.mean = min(max(s.linear + s.base * s.correction, f32(-32768)), f32(32768))
-    s.scale = (f32(0.5) * s.base) * grow(s.stretch)
+    s.scale = (f32(0.5) * s.base) * (s.stretch + np.sqrt(f32(1) + s.stretch * s.stretch))
 
 
 @inline

@@ -1,0 +1,96 @@
+"""Fits a smoother's weights by Adam, to the error that is left in the time domain.
+
+`python -m rnnadpcm.training.smoother FOLDER` replaces the built-in smoother for the rate of the speech in FOLDER.
+"""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from rnnadpcm.codec import engine, smoother
+from rnnadpcm.codec.channel_encoder import BEAMS
+from rnnadpcm.codec.engine import Floats
+from rnnadpcm.model import choose_model
+from rnnadpcm.records import BATCH, SMOOTHER_INPUTS, SMOOTHER_WEIGHTS, VALUE
+from rnnadpcm.training.rows import random_coding
+
+PIECES = 700
+PIECE_SAMPLES = 24000
+GROUPS_A_STEP = 4
+STEPS = 12000
+STEP_SIZE = 0.008
+QUIET_WEIGHT = 0.3
+"""SNR counts only the loud frames' errors. This gives the quiet ones a say too."""
+
+
+class Group(NamedTuple):
+    """Sixteen frames, with bins first and frames second."""
+
+    inputs: NDArray[np.float16]
+    spectra: NDArray[np.complex64]
+    errors: Floats
+    """In steps, over the hops where two of these frames overlap."""
+    weights: Floats
+
+
+def gather(piece: Floats, rate: int, rng: np.random.Generator) -> list[Group]:
+    encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), rng)
+    path, quantizer, count = encoder.search(grid, BEAMS[3]), grid.quantizer(), len(encoder.values)
+    size, steps = smoother.FRAME_SIZES[smoother.smoother_at(rate)], quantizer.steps.repeat(grid.frame_size)[:count]
+    signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
+    kept = engine.estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
+    weights = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
+    targets = smoother.padded(np.stack([(encoder.values - path.trace[VALUE, :count]) / steps, weights]), size)
+    groups = []
+    for number, rows in enumerate(kept.swapaxes(2, 3)):
+        errors, weights = targets[:, (number * BATCH + 1) * hop : (number + 1) * BATCH * hop].reshape(2, -1, hop)
+        spectra = np.ascontiguousarray(rows[..., SMOOTHER_INPUTS:]).view(np.complex64)
+        groups.append(Group(rows[..., :SMOOTHER_INPUTS].astype(np.float16), spectra, errors, weights))
+    return groups
+
+
+def gradient(flat: Floats, group: Group) -> Floats:
+    """The slope of the weighted squared error."""
+    weights, hop = flat.view(SMOOTHER_WEIGHTS)[0], group.errors.shape[1]
+    window = smoother.tables(2 * hop)["sines"][0] * 8
+    inputs = group.inputs.reshape(-1, SMOOTHER_INPUTS).astype(np.float32)
+    units = np.maximum(inputs @ weights["hidden"].T + weights["biases"], 0)
+    gains = (units @ weights["output"] + weights["offsets"]).reshape(group.spectra.shape)
+    frames = np.fft.irfft(np.einsum("kfs,kfs->fk", gains, group.spectra)) * window
+    misses = (frames[:-1, hop:] + frames[1:, :hop] - group.errors) * group.weights
+
+    framed = sliding_window_view(np.pad(misses.ravel(), hop), 2 * hop)[::hop]
+    by_gain = (np.fft.rfft(framed * window).T.conj()[..., None] * group.spectra).real.reshape(len(units), -1)
+    by_unit = by_gain @ weights["output"].T * (units > 0)
+    slopes = np.zeros(1, SMOOTHER_WEIGHTS)
+    slopes["hidden"], slopes["biases"] = by_unit.T @ inputs, by_unit.sum(axis=0)
+    slopes["output"], slopes["offsets"] = units.T @ by_gain, by_gain.sum(axis=0)
+    return slopes.view(np.float32)
+
+
+def fit(groups: list[Group], steps: int, rng: np.random.Generator) -> Floats:
+    flat = rng.normal(0, 0.1, SMOOTHER_WEIGHTS.itemsize // 4).astype(np.float32)
+    mean, power = np.zeros_like(flat), np.zeros_like(flat)
+    for step in range(steps):
+        slopes = sum(gradient(flat, groups[i]) for i in rng.integers(len(groups), size=GROUPS_A_STEP))
+        mean += 0.1 * (slopes - mean)
+        power += 0.01 * (slopes * slopes - power)
+        flat -= STEP_SIZE * (1 - step / steps) * mean / (np.sqrt(power) + 1e-9)
+    return flat
+
+
+def main(folder: Path) -> None:
+    rng, paths, groups = np.random.default_rng(0), sorted(folder.iterdir()), []
+    for _ in range(PIECES):
+        samples, rate = soundfile.read(paths[rng.integers(len(paths))], dtype="float32")
+        groups += gather(samples[rng.integers(max(len(samples) - PIECE_SAMPLES, 1)) :][:PIECE_SAMPLES], rate, rng)
+    smoother.weights_file(smoother.smoother_at(rate)).write_bytes(fit(groups, STEPS, rng).astype("<f2").tobytes())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
