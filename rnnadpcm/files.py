@@ -114,16 +114,21 @@ def copy_file(file: File, target: File, running: Running) -> Report:
 
 def load_audio(file: File, raw: RawFormat | None = None) -> tuple[Samples, Audio]:
     """All the samples of an audio file or of a stream, with its rate, sample format, tags and warnings."""
-    with open_input(file) as source, ExitStack() as stack:
-        if signatures.is_stream(source.peek(4)):
-            decoder = Decoder(StreamReader(source))
-            header, layout = decoder.header, decoder.header.layout
-            audio = Audio(layout.rate, layout.channels, header.sample_format, tags=dict(header.tags))
-            pieces: Iterable[Samples] = decoder.pieces(threads=1)
-        else:
-            audio = stack.enter_context(open_audio(source, raw))
-            pieces = audio.samples()
+    with open_input(file) as source, open_samples(source, raw) as (pieces, audio):
         return np.concatenate([np.empty((0, audio.channels), np.float32), *pieces]), audio
+
+
+@contextmanager
+def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Samples], Audio]]:
+    """As `load_audio`, but in pieces."""
+    if signatures.is_stream(source.peek(4)):
+        decoder = Decoder(StreamReader(source))
+        header, layout = decoder.header, decoder.header.layout
+        audio = Audio(layout.rate, layout.channels, header.sample_format, tags=dict(header.tags))
+        yield decoder.pieces(threads=1), audio
+    else:
+        with open_audio(source, raw) as audio:
+            yield audio.samples(), audio
 
 
 @contextmanager

@@ -47,9 +47,14 @@ def _constant(data: bytes, depth: Depth) -> np.float32:
 
 
 def decode_block(
-    payload: bytes, frames: int, layout: Layout, model: Model, channels: Sequence[int] | None = None
+    payload: bytes,
+    frames: int,
+    layout: Layout,
+    model: Model,
+    channels: Sequence[int] | None = None,
+    predictions: bool = False,
 ) -> Samples:
-    """Decode a block, or only the given channels of it."""
+    """Decode a block, or only the given channels of it. With `predictions`, those stand in for the samples."""
     check(0 < frames <= BLOCK_FRAMES, "length")
     parts = _split_channels(payload, layout.channels)
     wanted = range(layout.channels) if channels is None else channels
@@ -65,7 +70,7 @@ def decode_block(
         elif data[0] == Kind.CONSTANT:
             samples[:, column] = _constant(data[1:], layout.depth)
         elif data[0] in GRIDS:
-            samples[:, column] = read_channel(data, frames, layout.depth, model)
+            samples[:, column] = read_channel(data, frames, layout.depth, model, predictions)
         else:
             raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
     return samples

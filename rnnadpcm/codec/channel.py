@@ -11,9 +11,8 @@ from rnnadpcm.codec.grids import GRIDS, KINDS, Grid, Kind, LossyGrid, check, fol
 from rnnadpcm.codec.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.errors import StreamError
 from rnnadpcm.model import Model
-from rnnadpcm.records import VALUE
+from rnnadpcm.records import MEAN, VALUE
 from rnnadpcm.settings import Depth, Layout
-
 
 
 class CodedChannel(NamedTuple):
@@ -45,7 +44,8 @@ def write_channel(
     return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
 
 
-def read_channel(data: bytes, frames: int, depth: Depth, model: Model) -> Floats:
+def read_channel(data: bytes, frames: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
+    """The decoded samples or, with `predictions`, what was predicted of each."""
     reader = RangeReader(data[5:])
     shift, offset, runs = unfold_signs(reader.numbers(3)).tolist()
     check(shift + NATIVE_SHIFT in SHIFTS and abs(offset) <= 32768 and 0 <= runs <= frames, "scaling")
@@ -61,7 +61,8 @@ def read_channel(data: bytes, frames: int, depth: Depth, model: Model) -> Floats
     values = trace[VALUE, :count]
     if strength:
         values = smoother.apply(values, smoother.estimate(trace, quantizer, count, choice), strength)
-    decoded = Scaling(shift + NATIVE_SHIFT, offset, silences).restore(values, frames, depth)
+    scaling = Scaling(shift + NATIVE_SHIFT, offset, silences)
+    decoded = scaling.restore(values, frames, depth)
     if _checksum(decoded) != data[1:5]:
         raise StreamError("a block's bytes are whole, but this machine decodes other samples than the encoder did")
-    return decoded
+    return scaling.restore(trace[MEAN, :count], frames, depth) if predictions else decoded

@@ -1,0 +1,164 @@
+"""rnnadpcm compare"""
+
+import importlib.util
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import click
+
+from rnnadpcm.cli import arguments, messages
+from rnnadpcm.corpus.walk import Entry
+from rnnadpcm.errors import Error
+from rnnadpcm.io.container import MIN_RATE
+from rnnadpcm.io.outputs import open_output
+from rnnadpcm.io.signatures import suffix_of
+from rnnadpcm.model import BUILTIN_NAMES
+from rnnadpcm.options import ModelChoice
+from rnnadpcm.settings import DEFAULT_EFFORT, Tune
+from rnnadpcm.study.against import Rival, find_recordings
+from rnnadpcm.study.baselines import PREDICTOR_NAMES, choose_predictor
+from rnnadpcm.study.compare import Comparison, compare
+from rnnadpcm.study.reports import Report
+from rnnadpcm.study.results import Rate, Row
+
+_EXTRAS = {"pesq": "pesq", "stoi": "pystoi", "plot": "matplotlib"}
+"""The module that each option needs. Its extra has the option's name."""
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+@click.command("compare", short_help="Measure the predictors, or other codecs, on your audio.")
+@click.argument("paths", nargs=-1, metavar="INPUT...")
+@click.option("--model", "models", multiple=True, metavar="NAME|FILE", help="rnn, paper, lms18, rls18 or a model file.")
+@click.option("--bitrate", "bitrates", type=float, multiple=True, metavar="KBPS", help="[default: 2 bits a sample]")
+@click.option("--bits", type=int, multiple=True, metavar="2..5", help="Classical ADPCM: so many bits for every sample.")
+@click.option(
+    "--tune", type=click.Choice(["perceptual", "snr"]), default="snr", show_default=True, help="As in encode."
+)
+@click.option("--effort", type=int, default=DEFAULT_EFFORT, show_default=True, metavar="1..5", help="As in encode.")
+@click.option("--against", multiple=True, metavar="PATH", help="Score this file or tree of streams or decoded audio.")
+@click.option("--pesq", is_flag=True, help="Add PESQ (ITU-T P.862).")
+@click.option("--stoi", is_flag=True, help="Add STOI.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--plot", metavar="FILE", help="Draw one file in detail, or SNR against rate, as .png, .svg or .pdf.")
+@click.option("-f", "--force", is_flag=True, help="Replace the picture if it exists.")
+@arguments.files_from
+@arguments.jobs
+@arguments.quiet
+def command(
+    paths: Sequence[str],
+    models: Sequence[str],
+    bitrates: Sequence[float],
+    bits: Sequence[int],
+    tune: Tune,
+    effort: int,
+    against: Sequence[str],
+    as_json: bool,
+    as_csv: bool,
+    force: bool,
+    files_from: str | None,
+    jobs: int | None,
+    quiet: bool,
+    pesq: bool,
+    stoi: bool,
+    plot: str | None,
+) -> None:
+    """Encode and decode files or folders with each predictor, and report bit rate, SNR and prediction gain.
+
+    By default all four predictors get 2 bits a sample, with the same quantiser and search. --model, --bitrate,
+    --bits and --against may be repeated. With --against alone, nothing is encoded.
+
+    \b
+    Examples:
+      rnnadpcm compare talk.wav --plot talk.png
+      rnnadpcm compare corpus/ --model rnn --bitrate 8 --bitrate 16 --csv
+      rnnadpcm compare corpus/ --against decoded/ --pesq
+    """
+    if as_json and as_csv:
+        raise click.UsageError("--json and --csv contradict each other; give one of them")
+    if plot is not None and suffix_of(plot) not in _PICTURE_SUFFIXES:
+        raise click.UsageError(f"--plot takes a name that ends in one of {', '.join(_PICTURE_SUFFIXES)}")
+    perceptual = ["pesq"] * pesq + ["stoi"] * stoi
+    _require(perceptual + ["plot"] * bool(plot))
+
+    rates = [*(Rate("bitrate", value) for value in bitrates), *(Rate("bits", value) for value in bits)]
+    names = models or (PREDICTOR_NAMES if rates or not against else ())
+    rates = list(dict.fromkeys(rates or [Rate()] * bool(names)))
+    comparison = Comparison({name: _loaded(name) for name in names}, rates, tune, effort, perceptual=perceptual)
+    with arguments.usage_errors():
+        for rate in rates or [Rate()]:
+            comparison.settings(rate, MIN_RATE)
+
+    entries, rivals = _originals(paths, files_from), [Rival(path) for path in dict.fromkeys(against)]
+    if len(entries) > 1 and not all(rival.is_tree for rival in rivals):
+        raise click.UsageError("for several files, --against takes a folder")
+    comparison = replace(comparison, rivals=rivals, details=bool(plot) and len(entries) == 1 and len(rates) < 2)
+    with ExitStack() as stack:
+        # Opened first, so that a picture that cannot be written stops the work before it starts.
+        picture = plot and stack.enter_context(_open_picture(plot, force, [*paths, *against, *models]))
+        report = _run(entries, comparison, jobs, quiet)
+        _print(report, as_json, as_csv)
+        if not report.rows:
+            raise click.exceptions.Exit(1)
+        if plot and picture:
+            from rnnadpcm.study.plots import draw
+
+            draw(report.rows, picture, suffix_of(plot)[1:], messages.printable)
+    if report.errors:
+        raise click.exceptions.Exit(1)
+
+
+def _require(options: Sequence[str]) -> None:
+    for option in options:
+        if importlib.util.find_spec(_EXTRAS[option]) is None:
+            raise Error(f"--{option} needs {_EXTRAS[option]}: pip install 'rnnadpcm[{option}]'")
+
+
+def _loaded(name: str) -> ModelChoice:
+    """A model file is read once, here. `rnn` stands for the model that suits each file's rate."""
+    return name if name in (*PREDICTOR_NAMES, *BUILTIN_NAMES) else choose_predictor(name, MIN_RATE)
+
+
+def _originals(paths: Sequence[str], files_from: str | None) -> list[Entry]:
+    if not paths and files_from is None:
+        raise click.UsageError("name a file or a folder")
+    if "" in paths or arguments.PIPE in paths:
+        raise click.UsageError("compare takes files and folders by name; for a pipe, give /dev/stdin")
+    if entries := find_recordings([*paths, *arguments.listed_names(files_from)]):
+        return entries
+    raise Error(f"{' '.join(paths) or files_from}: no audio was found")
+
+
+@contextmanager
+def _open_picture(name: str, force: bool, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
+    if Path(name).exists() and any(Path(path).exists() and Path(path).samefile(name) for path in inputs):
+        raise Error(f"{name}: is an input, which is never overwritten")
+    with open_output(name, overwrite=force) as output:
+        yield output.file
+
+
+def _run(entries: Sequence[Entry], comparison: Comparison, jobs: int | None, quiet: bool) -> Report:
+    rows: list[Row] = []
+    errors: list[str] = []
+    with messages.progress_bar(quiet=quiet) as progress, closing(compare(entries, comparison, jobs)) as outcomes:
+        for done, outcome in enumerate(outcomes, 1):
+            rows += outcome.rows
+            errors += outcome.errors
+            for warning in outcome.warnings:
+                messages.warning(warning)
+            for error in outcome.errors:
+                messages.error(error)
+            if progress:
+                progress(done, len(entries))
+    return Report(comparison, rows, errors, messages.printable)
+
+
+def _print(report: Report, as_json: bool, as_csv: bool) -> None:
+    if as_json:
+        messages.json_line(report.as_json())
+    elif as_csv or report.rows:
+        for line in report.csv_lines() if as_csv else report.table_lines():
+            messages.say(line, err=False)

@@ -1,0 +1,1 @@
+"""Measuring predictors and codecs: what `rnnadpcm compare` does."""
