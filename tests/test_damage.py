@@ -160,7 +160,7 @@ def test_any_byte_of_a_header_with_a_good_checksum_is_read_or_refused(stream):
         except StreamError:
             refused += 1
         else:
-            assert header.block_frames * header.layout.channels <= container.MAX_BLOCK_SAMPLES
+            assert header.block_frames <= container.MAX_BLOCK_FRAMES
     assert refused > 20
 
 

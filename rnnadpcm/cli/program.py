@@ -15,7 +15,7 @@ from rnnadpcm.cli import messages
 from rnnadpcm.errors import Error
 from rnnadpcm.version import __version__
 
-COMMANDS = ("encode", "decode", "compare", "info", "test")
+COMMANDS = ("encode", "decode", "compare", "train", "info", "test")
 """Each is the `command` of the module with its name."""
 _CLOSED_PIPE_STATUS = 141
 

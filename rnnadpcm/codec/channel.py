@@ -12,7 +12,7 @@ from rnnadpcm.codec.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.errors import StreamError
 from rnnadpcm.model import Model
 from rnnadpcm.records import MEAN, VALUE
-from rnnadpcm.settings import Depth, Layout
+from rnnadpcm.settings import Depth
 
 
 class CodedChannel(NamedTuple):
@@ -25,22 +25,21 @@ def _checksum(samples: Floats) -> bytes:
 
 
 def write_channel(
-    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, frames: int, layout: Layout
+    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, choice: int, frames: int, depth: Depth
 ) -> CodedChannel:
-    """Write the search's path, with the smoothing that brings it nearest to the `wanted` values."""
+    """Write the search's path, with as much of smoother `choice` as brings it nearest to the `wanted` values."""
     writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, : len(wanted)]
     writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
     for numbers in grid.lists():
         writer.numbers(numbers)
     if isinstance(grid, LossyGrid):
-        choice = smoother.smoother_at(layout.rate)
         errors = smoother.estimate(path.trace, quantizer, len(values), choice)
         strength = smoother.fit_strength(errors, wanted - values)
         values = smoother.apply(values, errors, strength)
         writer.numbers([choice + 1, strength + 1])
     writer.indices(quantizer, path)
-    decoded = scaling.restore(values, frames, layout.depth)
+    decoded = scaling.restore(values, frames, depth)
     return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
 
 

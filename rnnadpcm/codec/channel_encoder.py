@@ -10,6 +10,7 @@ from rnnadpcm.codec.channel import CodedChannel, write_channel
 from rnnadpcm.codec.engine import Beam, Doubles, Floats, Path
 from rnnadpcm.codec.grids import FINE_STEPS, MAX_STEP, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
 from rnnadpcm.codec.scaling import FINEST_UNIT, to_working
+from rnnadpcm.codec.smoother import smoother_for
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.model import Model
 from rnnadpcm.records import SHAPING_TAPS
@@ -17,6 +18,7 @@ from rnnadpcm.settings import Layout, Settings
 
 BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.09, 1), 4: Beam(10, 0.09, 1), 5: Beam(32, 0.09, 1)}
 """The search at each effort."""
+WHITE_RATE_WEIGHT = 0.75
 EXACT_BELOW = 1.25
 """A step under this many units is not worth its errors, since the output is rounded to units anyway."""
 LOSSLESS_MARGIN_BITS = 1.0
@@ -50,7 +52,11 @@ class ChannelEncoder:
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         grid = self.lossy_grid(coarseness)
-        return self._unless_larger(self._code(grid, BEAMS[effort]), grid)
+        return self._unless_larger(self._code(grid, self.beam(effort)), grid)
+
+    def beam(self, effort: int) -> Beam:
+        beam = BEAMS[effort]
+        return beam._replace(rate_weight=beam.rate_weight * WHITE_RATE_WEIGHT) if self._settings.tune == "snr" else beam
 
     def lossy_grid(self, coarseness: float) -> LossyGrid:
         """The planned steps times 2^coarseness. The ladder moves with them, so the size changes smoothly."""
@@ -74,7 +80,8 @@ class ChannelEncoder:
         return engine.search(self._model, quantizer, self.values, beam, shaping, weights, keep_notes)
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
-        return write_channel(self._scaling, grid, self.search(grid, beam), self.values, len(self.samples), self._layout)
+        path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
+        return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:
         if self._unit is None:

@@ -15,19 +15,20 @@ from rnnadpcm.codec import engine
 from rnnadpcm.codec.engine import Floats, Quantizer
 from rnnadpcm.model import WIDE_FROM_HZ
 from rnnadpcm.records import BATCH, LATER_TERM, OWN_TERM, SMOOTHER_SIGNALS, SMOOTHER_WEIGHTS, VALUE, smoother_records
+from rnnadpcm.settings import Tune
 
-FRAME_SIZES = (256, 512)
-"""One for each smoother. Streams depend on their weights, so a released one never changes."""
+FRAME_SIZES = (256, 256, 512, 512)
+"""One for each smoother: narrow and wide bands, shaped and white noise. A released one's weights never change."""
 STRENGTH_UNIT = 1 / 16
 MAX_STRENGTH = 31
 
 
-def smoother_at(rate: int) -> int:
-    return int(rate >= WIDE_FROM_HZ)
+def smoother_for(rate: int, tune: Tune) -> int:
+    return 2 * (rate >= WIDE_FROM_HZ) + (tune == "snr")
 
 
 def weights_file(smoother: int) -> Path:
-    return Path(__file__).parents[1] / "models" / f"smoother-{FRAME_SIZES[smoother]}.f16"
+    return Path(__file__).parents[1] / "models" / f"smoother-{smoother}.f16"
 
 
 @functools.cache

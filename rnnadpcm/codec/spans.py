@@ -45,7 +45,7 @@ class SpanCoder:
         frames = min(TARGET_SECONDS * layout.rate, MAX_SPAN_SAMPLES // layout.channels)
         blocks = max(round(frames / BLOCK_FRAMES), 1) if settings.mode in ("bitrate", "snr") else 1
         self.span_frames = blocks * BLOCK_FRAMES
-        self._trackers = [LevelTracker(layout.rate) for _ in range(layout.channels)]
+        self._trackers = [LevelTracker(layout.rate, settings.tune) for _ in range(layout.channels)]
 
     def prepare(self, samples: Samples, overhead_bytes: int) -> Callable[[], list[CodedBlock]]:
         """Take the next span, and return the work of coding it, which any thread may do.

@@ -20,8 +20,7 @@ END_MARK = b"\xe5"
 MAX_CHANNELS = 256
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_FRAMES = (1 << 40) - 1
-MAX_BLOCK_FRAMES = 1 << 20
-MAX_BLOCK_SAMPLES = 1 << 24
+MAX_BLOCK_FRAMES = 1 << 16
 MAX_TAG_BYTES = 1 << 20
 MAX_HEADER_BYTES = MAX_TAG_BYTES + (1 << 17)
 
@@ -217,8 +216,8 @@ def _parse_header(fields: _Fields) -> Header:
     check_layout(rate, channels)
     shape, sample_format, coding = fields.take(3)
     block_frames = 1 << (shape & 31)
-    if block_frames > MAX_BLOCK_FRAMES or block_frames * channels > MAX_BLOCK_SAMPLES:
-        raise DamagedError(f"blocks of {block_frames:,} frames and {channels} channels are past the limit")
+    if block_frames > MAX_BLOCK_FRAMES:
+        raise DamagedError(f"blocks of {block_frames:,} frames are past the limit")
     settings = Settings(
         _named(_MODES, coding >> 4, "mode"), fields.varint() / 1000, coding & 7, _TUNES[coding >> 3 & 1]
     )

@@ -132,7 +132,12 @@ class MStep:
 
 
 def fit(
-    weights: Weights, rows: Rows, steps: int, rng: np.random.Generator, on_step: Callable[[Weights], object]
+    weights: Weights,
+    rows: Rows,
+    steps: int,
+    rng: np.random.Generator,
+    on_step: Callable[[Weights], object],
+    pace: float = 1,
 ) -> Weights:
     """Take EM steps on batches of shuffled rows, with momentum and a step that shrinks to nothing."""
 
@@ -150,7 +155,7 @@ def fit(
         promised = sum(float((slopes[name] * changes[name]).sum()) for name in weights)
         caution = 1 / max(promised / TRUSTED_GAIN, 1) ** 0.5
         velocity = {name: MOMENTUM * velocity[name] + caution * changes[name] for name in weights}
-        size = STEP * min((step + 1) / 50, 1) * (1 - step / steps)
+        size = pace * STEP * min((step + 1) / 50, 1) * (1 - step / steps)
         weights = {name: weights[name] + size * (velocity[name] - DECAY * weights[name]) for name in weights}
         on_step(weights)
     return _balanced(weights)

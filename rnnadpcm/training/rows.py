@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rnnadpcm.codec.channel_encoder import BEAMS, ChannelEncoder
+from rnnadpcm.codec.channel_encoder import ChannelEncoder
 from rnnadpcm.codec.engine import Floats
 from rnnadpcm.codec.grids import ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.codec.level import LevelTracker
@@ -17,10 +17,11 @@ FIXED_RATE_SHARE = 0.0
 WHITE_SHARE = 0.25
 
 
-def random_coding(piece: Floats, rate: int, model: Model, rng: np.random.Generator) -> tuple[ChannelEncoder, LossyGrid]:
-    """An encoder for a block or less of one channel, and its grid at a random quality and tuning."""
-    tune: Tune = "snr" if rng.random() < WHITE_SHARE else "perceptual"
-    levels = LevelTracker(rate).follow(piece)
+def random_coding(
+    piece: Floats, rate: int, model: Model, tune: Tune, rng: np.random.Generator
+) -> tuple[ChannelEncoder, LossyGrid]:
+    """An encoder for a block or less of one channel, and its grid at a random quality."""
+    levels = LevelTracker(rate, tune).follow(piece)
     encoder = ChannelEncoder(piece, levels, Layout(rate, 1, "float"), Settings(tune=tune), model)
     return encoder, encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
 
@@ -29,14 +30,14 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     """Code a piece in a random mode, and keep a share of its rows."""
     if piece.min() == piece.max():
         return np.zeros(0, ROW)
-    encoder, lossy = random_coding(piece, rate, model, rng)
+    encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < WHITE_SHARE else "perceptual", rng)
     grid: Grid = lossy
     draw, effort = rng.random(), 3
     if draw < EXACT_SHARE:
         grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
     elif draw < EXACT_SHARE + FIXED_RATE_SHARE:
         grid = FixedGrid(int(rng.integers(2, 6)))
-    path = encoder.search(grid, BEAMS[effort], keep_notes=True)
+    path = encoder.search(grid, encoder.beam(effort), keep_notes=True)
 
     kept = np.flatnonzero(rng.random(len(path.notes)) < share)
     notes, trace = path.notes[kept], path.trace[:, kept]

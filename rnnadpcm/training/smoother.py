@@ -1,11 +1,11 @@
 """Fits a smoother's weights by Adam, to the error that is left in the time domain.
 
-`python -m rnnadpcm.training.smoother FOLDER` replaces the built-in smoother for the rate of the speech in FOLDER.
+`python -m rnnadpcm.training.smoother FOLDER` replaces the built-in smoothers for the rate of the speech in FOLDER.
 """
 
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import soundfile
@@ -13,10 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rnnadpcm.codec import engine, smoother
-from rnnadpcm.codec.channel_encoder import BEAMS
 from rnnadpcm.codec.engine import Floats
 from rnnadpcm.model import choose_model
 from rnnadpcm.records import BATCH, SMOOTHER_INPUTS, SMOOTHER_WEIGHTS, VALUE
+from rnnadpcm.settings import Tune
 from rnnadpcm.training.rows import random_coding
 
 PIECES = 700
@@ -38,10 +38,13 @@ class Group(NamedTuple):
     weights: Floats
 
 
-def gather(piece: Floats, rate: int, rng: np.random.Generator) -> list[Group]:
-    encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), rng)
-    path, quantizer, count = encoder.search(grid, BEAMS[3]), grid.quantizer(), len(encoder.values)
-    size, steps = smoother.FRAME_SIZES[smoother.smoother_at(rate)], quantizer.steps.repeat(grid.frame_size)[:count]
+def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> list[Group]:
+    encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), tune, rng)
+    path, quantizer, count = encoder.search(grid, encoder.beam(3)), grid.quantizer(), len(encoder.values)
+    size, steps = (
+        smoother.FRAME_SIZES[smoother.smoother_for(rate, tune)],
+        quantizer.steps.repeat(grid.frame_size)[:count],
+    )
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
     kept = engine.estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
     weights = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
@@ -84,13 +87,16 @@ def fit(groups: list[Group], steps: int, rng: np.random.Generator) -> Floats:
     return flat
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, tune: Tune) -> None:
     rng, paths, groups = np.random.default_rng(0), sorted(folder.iterdir()), []
     for _ in range(PIECES):
         samples, rate = soundfile.read(paths[rng.integers(len(paths))], dtype="float32")
-        groups += gather(samples[rng.integers(max(len(samples) - PIECE_SAMPLES, 1)) :][:PIECE_SAMPLES], rate, rng)
-    smoother.weights_file(smoother.smoother_at(rate)).write_bytes(fit(groups, STEPS, rng).astype("<f2").tobytes())
+        groups += gather(samples[rng.integers(max(len(samples) - PIECE_SAMPLES, 1)) :][:PIECE_SAMPLES], rate, tune, rng)
+    smoother.weights_file(smoother.smoother_for(rate, tune)).write_bytes(
+        fit(groups, STEPS, rng).astype("<f2").tobytes()
+    )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for tuning in get_args(Tune):
+        main(Path(sys.argv[1]), tuning)

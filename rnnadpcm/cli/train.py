@@ -1,0 +1,58 @@
+"""rnnadpcm train"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from rnnadpcm.cli import arguments, messages
+from rnnadpcm.errors import Error
+from rnnadpcm.io.outputs import open_output
+from rnnadpcm.study.against import find_recordings
+from rnnadpcm.training.pieces import sample_corpus
+from rnnadpcm.training.train import Gain, measure_gain, train
+
+
+@click.command("train", short_help="Fit a model to your own speech.")
+@click.argument("paths", nargs=-1, required=True, metavar="FOLDER...")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The model file to write.")
+@click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds every random choice.")
+@click.option("--from-scratch", is_flag=True, help="Start from random weights, not from the built-in model's.")
+@arguments.jobs
+@arguments.quiet
+def command(
+    paths: Sequence[str], output: str, force: bool, seed: int, from_scratch: bool, jobs: int | None, quiet: bool
+) -> None:
+    """Fit an rnn model by batch EM to the audio files and streams in FOLDER, and report its gain on held-back files.
+
+    Every stream that is encoded with the model carries it, so it pays only on long recordings.
+
+    \b
+    Examples:
+      rnnadpcm train calls/ -o calls.rnam
+      rnnadpcm encode --model calls.rnam call.wav call.rna
+    """
+    files = [entry.path for entry in find_recordings(paths)]
+    if Path(output).exists() and any(Path(file).exists() and Path(file).samefile(output) for file in files):
+        raise Error(f"{output}: is an input, which is never overwritten")
+    rng = np.random.default_rng(seed)
+    with arguments.output_file(output) as target, open_output(target or output, overwrite=force) as opened:
+        sample = sample_corpus(files, rng, messages.warning)
+        with messages.progress_bar(quiet=quiet) as progress:
+            model = train(sample.training, rng, from_scratch, jobs, progress)
+        gain = measure_gain(model, sample)
+        opened.file.write(model.to_bytes())
+    if not quiet:
+        held_back = messages.count(len({piece.file for piece in sample.held_back}), "held-back file")
+        messages.say(f"{output}: {len(model.to_bytes()):,} bytes, tried on {held_back}")
+        messages.say(_verdict(gain))
+
+
+def _verdict(gain: Gain) -> str:
+    sizes = f"{-gain.with_model:+.1f}% with the model in each stream ({-gain.audio_alone:+.1f}% without)"
+    if gain.with_model > 0:
+        return f"a gain over the built-in model: at the same SNR, the size is {sizes}"
+    pays = f"; it pays on streams of over {messages.duration(gain.pays_after_s)}" if gain.pays_after_s else ""
+    return f"no gain over the built-in model: at the same SNR, the size is {sizes}{pays}"

@@ -1,0 +1,99 @@
+"""Rounds of gathering rows and fitting them, and the new model's worth on audio that it has not seen."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnadpcm.codec.pipeline import Progress, run_in_order, thread_count
+from rnnadpcm.codec.spans import SpanCoder
+from rnnadpcm.model import Model, choose_model
+from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
+from rnnadpcm.training import em
+from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece, Sample
+from rnnadpcm.training.rows import gather
+
+ROUNDS = (0.05, 0.3, 1, 1, 1)
+"""How much work each round does. The first two only get a random network going."""
+PIECES_A_ROUND = 600
+ROWS_A_PIECE = 2000
+STEPS_A_ROUND = 12000
+LAST_ROUND_PACE = 0.3
+"""The last round, and any that starts from the built-in model, takes smaller steps."""
+
+
+class Gain(NamedTuple):
+    """How much smaller than with the built-in model the held-back audio is, at the same SNR, in percent."""
+
+    audio_alone: float
+    with_model: float
+    """Counting the model's bytes in each file's stream."""
+    pays_after_s: float | None
+    """The length of stream from which the saving exceeds the model's bytes."""
+
+
+def train(
+    pieces: list[Piece], rng: np.random.Generator, from_scratch: bool, threads: int | None, progress: Progress | None
+) -> Model:
+    model = choose_model("rnn", pieces[0].rate)
+    weights = em.random_weights(len(model.parameters["spread"]), rng)
+    rounds = ROUNDS if from_scratch else ROUNDS[-2:]
+    if not from_scratch:
+        weights = {name: model.parameters[name] for name in weights}
+    # A small corpus gets less work, or the network would learn it by heart.
+    plenty = min(sum(len(piece.samples) for piece in pieces) / PIECE_SAMPLES / 200, 1)
+    done = 0
+
+    def count_step(_: em.Weights) -> None:
+        nonlocal done
+        done += 1
+        if progress:
+            progress(done, sum(math.ceil(work * plenty * STEPS_A_ROUND) for work in rounds))
+
+    for number, work in enumerate(rounds, 1):
+        model = Model.from_parameters(model.architecture, model.parameters | weights)
+        rows = _gather_rows(pieces, model, math.ceil(work * plenty * PIECES_A_ROUND), rng, threads)
+        pace = LAST_ROUND_PACE if number == len(rounds) or not from_scratch else 1
+        weights = em.fit(weights, rows, math.ceil(work * plenty * STEPS_A_ROUND), rng, count_step, pace)
+    return Model.from_parameters(model.architecture, model.parameters | weights)
+
+
+def _gather_rows(
+    pieces: list[Piece], model: Model, count: int, rng: np.random.Generator, threads: int | None
+) -> em.Rows:
+    lengths = np.array([len(piece.samples) for piece in pieces])
+    share = min(ROWS_A_PIECE / lengths.mean(), 1)
+    chosen = [pieces[i] for i in rng.integers(len(pieces), size=count)]
+    jobs = (partial(gather, piece.samples, piece.rate, model, share, rng.spawn(1)[0]) for piece in chosen)
+    rows, filled = np.zeros(2 * count * ROWS_A_PIECE, em.ROW), 0
+    for gathered in run_in_order(jobs, thread_count(threads, PIECE_SAMPLES)):
+        gathered = gathered[: len(rows) - filled]
+        rows[filled : filled + len(gathered)] = gathered
+        filled += len(gathered)
+    rng.shuffle(rows[:filled].view(f"V{em.ROW.itemsize}"))
+    return rows[:filled]
+
+
+def _size_and_snr(pieces: list[Piece], model: Model, quality: float) -> tuple[int, float]:
+    size, snrs = 0, []
+    for samples, rate, _ in pieces:
+        coder = SpanCoder(Layout(rate, 1, "float"), Settings(value=quality), model)
+        ((payload, decoded),) = coder.prepare(samples[:, None], 0)()
+        signal = samples.astype(np.float64)
+        size += len(payload)
+        snrs.append(-10 * math.log10(max(np.square(signal - decoded[:, 0]).sum() / np.square(signal).sum(), 1e-10)))
+    return size, float(np.mean(snrs))
+
+
+def measure_gain(model: Model, sample: Sample) -> Gain:
+    pieces = sample.held_back
+    size, snr = _size_and_snr(pieces, model, DEFAULT_QUALITY)
+    builtin = choose_model("rnn", pieces[0].rate)
+    sizes, snrs = zip(*(_size_and_snr(pieces, builtin, DEFAULT_QUALITY + step) for step in (-2, 0, 2)), strict=True)
+    rival = math.exp(np.interp(snr, snrs, np.log(sizes)))
+    model_bytes = len(model.to_bytes())
+    carried = model_bytes * sum(len(piece.samples) / sample.file_samples[piece.file] for piece in pieces)
+    seconds = sum(len(piece.samples) / piece.rate for piece in pieces)
+    pays_after_s = model_bytes * seconds / (rival - size) if size < rival else None
+    return Gain(100 * (1 - size / rival), 100 * (1 - (size + carried) / rival), pays_after_s)
