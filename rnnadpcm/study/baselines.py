@@ -25,24 +25,24 @@ def _baseline(predictor: Predictor, start: dict[str, object], **constants: float
 
 
 _IDENTITY = np.eye(paper_records.LINEAR_LANES)
-# The constants give the highest SNR on the 8 kHz training set, at 16 kbit/s and at fixed rates.
+# The constants give the highest SNR on the training set, at 2 bits a sample and at fixed rates.
 BASELINES = {
     "lms18": _baseline(
         paper_records.LMS18,
         {"level": 10000, "weights": _IDENTITY[0]},
         rate=0.36,
-        leak=8e-5,
+        leak=1e-5,
         level_rate=0.004,
-        damping=6,
+        damping=5.5,
         noise_damping=5.5,
     ),
     "rls18": _baseline(
         paper_records.RLS18,
         {"unit.inverse": RLS_START * _IDENTITY, "unit.diagonal": RLS_START},
         forget=0.022,
-        scale_doubt=3.8,
-        error_doubt=0.055,
-        step_doubt=0.2,
+        scale_doubt=7,
+        error_doubt=0.5,
+        step_doubt=0.28,
     ),
 }
 PREDICTOR_NAMES = ("rnn", "paper", *BASELINES)
