@@ -48,7 +48,7 @@ def make_settings(**coding: Unpack[Coding]) -> Settings:
     tune = coding.get("tune")
     if tune and mode in ("lossless", "max_error"):
         raise SettingsError(f"tune and {names} contradict each other: that mode does not shape its noise")
-    default_tune: Tune = "snr" if mode == "snr" else "perceptual"
+    default_tune: Tune = "snr" if mode in ("snr", "bits") else "perceptual"
     return Settings(mode, float(value), coding.get("effort", DEFAULT_EFFORT), tune or default_tune)
 
 

@@ -23,12 +23,12 @@ RUNGS = range(-20, 35)
 FINE_STEPS = 256
 HALF_OCTAVE = 181 / 128
 FIXED_LEVELS = {
-    2: (26, 94),
-    3: (15, 47, 88, 160),
-    4: (9, 27, 46, 67, 93, 126, 174, 262),
-    5: (5, 15, 25, 36, 47, 59, 72, 86, 102, 120, 141, 166, 198, 240, 302, 420),
+    2: (34, 124),
+    3: (16, 49, 92, 168),
+    4: (7, 22, 39, 58, 83, 115, 163, 254),
+    5: (4, 11, 19, 28, 37, 48, 60, 73, 88, 105, 125, 150, 182, 225, 289, 416),
 }
-"""The positive levels at each fixed rate, in 32nds of the predicted scale."""
+"""The positive levels at each fixed rate, in 32nds of the predicted scale, tuned for SNR."""
 
 
 class Kind(enum.IntEnum):

@@ -4,7 +4,7 @@ import numpy as np
 
 from rnnadpcm.codec.channel_encoder import ChannelEncoder
 from rnnadpcm.codec.engine import Floats
-from rnnadpcm.codec.grids import ExactGrid, FixedGrid, Grid, LossyGrid
+from rnnadpcm.codec.grids import ExactGrid, Grid, LossyGrid
 from rnnadpcm.codec.level import LevelTracker
 from rnnadpcm.codec.rate import coarseness_for
 from rnnadpcm.model import Model
@@ -13,7 +13,6 @@ from rnnadpcm.settings import Layout, Settings, Tune
 from rnnadpcm.training.em import ROW, Rows
 
 EXACT_SHARE = 0.2
-FIXED_RATE_SHARE = 0.0
 WHITE_SHARE = 0.25
 
 
@@ -32,11 +31,9 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
         return np.zeros(0, ROW)
     encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < WHITE_SHARE else "perceptual", rng)
     grid: Grid = lossy
-    draw, effort = rng.random(), 3
-    if draw < EXACT_SHARE:
+    effort = 3
+    if rng.random() < EXACT_SHARE:
         grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
-    elif draw < EXACT_SHARE + FIXED_RATE_SHARE:
-        grid = FixedGrid(int(rng.integers(2, 6)))
     path = encoder.search(grid, encoder.beam(effort), keep_notes=True)
 
     kept = np.flatnonzero(rng.random(len(path.notes)) < share)

@@ -22,6 +22,8 @@ CAP = f32(1)
 """An input whose diagonal element reaches this forgets no more, or silence would blow the matrix up."""
 MARGIN = f32(1 + 2**-18)
 """Keeps the matrix positive under rounding."""
+WEIGHT_LIMIT = f32(256)
+"""Keeps predictions finite even if rounding has spoilt the matrix, which the next check then restarts."""
 FORGET_EVERY = 4
 
 
@@ -52,7 +54,7 @@ def correct(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> No
     """Learn from the prediction's error, trusting it as one over `deviation`."""
     gain = f32(1) / (deviation + unit.novelty)
     direction = load(unit.direction)
-    store(unit.weights, load(unit.weights) + direction * (gain * error))
+    store(unit.weights, min(max(load(unit.weights) + direction * (gain * error), -WEIGHT_LIMIT), WEIGHT_LIMIT))
     change = direction * np.sqrt(gain)
     store(unit.scratch, change)
     for i in range(len(unit.inputs)):

@@ -95,7 +95,7 @@ def predict(s: Record, shared: Record, note: Record) -> None:
 @inline
 def _dither(t: int) -> f32:
     """A noise too faint to cost bits, which keeps every state out of the subnormal numbers in silence."""
-    return f32(((t * t * 2654435761) >> 20) & 255) * f32(2**-13) - f32(2**-6)
+    return f32(((t * t * 238516657) >> 20) & 255) * f32(2**-13) - f32(2**-6)
 
 
 @inline
