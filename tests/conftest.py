@@ -111,7 +111,7 @@ def small_blocks(monkeypatch):
         block_frames = span_frames = SMALL_BLOCK
 
         def __init__(self, *arguments):
-            self.prepare = lambda samples, overhead: SpanCoder(*arguments).prepare(samples, overhead)
+            self.prepare = lambda *span: SpanCoder(*arguments).prepare(*span)
 
     monkeypatch.setattr(encoder, "SpanCoder", SmallCoder)
     return rnnadpcm.encode

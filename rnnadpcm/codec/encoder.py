@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from rnnadpcm.codec.block import decode_block
+from rnnadpcm.codec.level import look_ahead_frames
 from rnnadpcm.codec.pipeline import Progress, run_in_order, thread_count
 from rnnadpcm.codec.spans import CodedBlock, SpanCoder
 from rnnadpcm.errors import StreamError
@@ -85,9 +87,10 @@ class Encoder:
         coder, number = self._coder, 0
         chunks = self._audio.samples(lossless=self._settings.mode == "lossless")
         shortest_last = coder.span_frames // 2 if coder.span_frames > coder.block_frames else 1
-        for samples, is_last in _cut_spans(chunks, self._layout.channels, coder.span_frames, shortest_last):
+        ahead = look_ahead_frames(self._layout.rate)
+        for samples, following in _cut_spans(chunks, self._layout.channels, coder.span_frames, shortest_last, ahead):
             self._source_crc = container.samples_crc(samples, self._source_crc)
-            overhead = container.END_BYTES if is_last else 0
+            overhead = 0 if len(following) else container.END_BYTES
             if number == 0:
                 self._make_header()
                 overhead += len(self._packed_header)
@@ -95,7 +98,7 @@ class Encoder:
                 frames = min(coder.block_frames, len(samples) - start)
                 overhead += container.block_overhead(self._header, number, frames)
                 number += 1
-            yield partial(self._code, samples, coder.prepare(samples, overhead) if len(samples) else list)
+            yield partial(self._code, samples, coder.prepare(samples, overhead, following) if len(samples) else list)
 
     def _make_header(self) -> None:
         model = self._model
@@ -137,21 +140,18 @@ def _send(file: IO[bytes], data: bytes) -> int:
     return len(data)
 
 
-def _cut_spans(chunks: Iterable[Samples], channels: int, frames: int, shortest: int) -> Iterator[tuple[Samples, bool]]:
-    """Spans of `frames`, each with whether it is the last. That one absorbs a remainder under `shortest`."""
+def _cut_spans(
+    chunks: Iterable[Samples], channels: int, frames: int, shortest: int, ahead: int
+) -> Iterator[tuple[Samples, Samples]]:
+    """Spans of `frames`, each with up to `ahead` frames that follow it. The last absorbs a remainder under `shortest`."""
     held: list[Samples] = [np.empty((0, channels), np.float32)]
     held_frames = 0
-    for chunk in chunks:
-        held.append(chunk)
-        held_frames += len(chunk)
-        while held_frames >= frames + shortest:
-            span, missing = [], frames
-            while missing:
-                piece = held.pop(0)
-                span.append(piece[:missing])
-                if len(piece) > missing:
-                    held.insert(0, piece[missing:])
-                missing -= len(span[-1])
-            held_frames -= frames
-            yield np.concatenate(span), False
-    yield np.concatenate(held), True
+    for chunk in chain(chunks, [None]):
+        if chunk is not None:
+            held.append(chunk)
+            held_frames += len(chunk)
+        while held_frames >= frames + (shortest if chunk is None else max(shortest, ahead)):
+            joined = held[0] if len(held) == 1 else np.concatenate(held)
+            held, held_frames = [joined[frames:]], held_frames - frames
+            yield joined[:frames], joined[frames : frames + ahead]
+    yield np.concatenate(held), held[0][:0]

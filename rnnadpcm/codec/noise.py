@@ -13,6 +13,11 @@ from rnnadpcm.records import BATCH, SHAPING_TAPS
 
 BANDS = 32
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
+MIDDLE_LOUDNESS = 0.03
+"""A middling frame's power, as a share of the speaker's level."""
+TONAL_DB = 36
+"""A spectrum's mean is this far above its geometric mean only in tones. Those cost few bits, so they get more."""
+TONAL_BONUS_DB = 24
 
 
 class Masking(NamedTuple):
@@ -22,9 +27,8 @@ class Masking(NamedTuple):
     """The power to which a frame's spectrum is raised."""
     across_time: float
     """The power to which its loudness is raised."""
-    upward_db: float
-    """How fast a band's masking falls towards higher bands, per Bark."""
-    downward_db: float
+    bend: float
+    """How much finer than that the loudest and the quietest frames are coded."""
     floor_db: float
     """Speech this far under its level is given no finer noise."""
     widening: float
@@ -32,8 +36,8 @@ class Masking(NamedTuple):
     tilt_db: tuple[float, ...]
 
 
-NARROW = Masking(0.6, 0.6, 20, 25, -55, 0.85, (-7, -6.5, -4.5, 0, 2.7, 3.8, 3.8))
-WIDE = Masking(0.7, 0.7, 20, 25, -55, 0.9, (-10, -10, -9, -6, -2, 1.7, 4.6))
+NARROW = Masking(0.49, 0.53, 0.009, -54, 0.83, (-6.5, -7.3, -4.6, 0, 3.2, 4.2, 4.2))
+WIDE = Masking(0.535, 0.626, 0.008, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7))
 
 
 class NoisePlan(NamedTuple):
@@ -62,9 +66,8 @@ def _barks(hz: Doubles) -> Doubles:
 class _Bands(NamedTuple):
     window: Floats
     starts: NDArray[np.intp]
-    spreading: Doubles
-    """From the sums of the bands' bins to their masking power densities."""
     shares: Doubles
+    """Of the whole spectrum's width."""
     cosines: Doubles
     """From the bands' densities, with the tilt, to correlations."""
 
@@ -78,14 +81,12 @@ def _bands(rate: int, masking: Masking) -> _Bands:
     # Half of the bands are spread evenly in Hz, so that the filter can follow the top of the spectrum too.
     place = (barks / barks[-1] + hz / hz[-1]) / 2
     starts = np.unique(np.searchsorted(place, np.arange(BANDS) / BANDS))
-    widths = np.diff(starts, append=len(hz))
-    rise = np.subtract.outer(*[np.add.reduceat(barks, starts) / widths] * 2)
-    reach = 10 ** (-np.where(rise > 0, masking.upward_db * rise, -masking.downward_db * rise) / 10)
-    spreading = reach / (reach @ widths)[:, None] / (window @ window)
+    shares = np.diff(starts, append=len(hz)) / len(hz)
     tilt = 10 ** (np.interp(hz, TILT_KNOTS_HZ, masking.tilt_db) / 10)
     tilt[[0, -1]] /= 2
     waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
-    return _Bands(window.astype(np.float32), starts, spreading, widths / len(hz), np.add.reduceat(waves, starts))
+    window /= np.sqrt(window @ window * len(hz))
+    return _Bands(window.astype(np.float32), starts, shares, np.add.reduceat(waves, starts))
 
 
 def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
@@ -98,9 +99,16 @@ def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
     frames = sliding_window_view(padded, size)[::frame_size][: len(levels)]
     spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * bands.window)
     sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
-    densities = np.einsum("fb,cb->fc", sums, bands.spreading) / levels[:, None] + 10 ** (masking.floor_db / 10)
+    densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10)
+    # einsum, unlike BLAS, starts no threads and gives the same sums however many cores there are.
     loudness = np.einsum("fb,b->f", densities, bands.shares)
-    taps, residuals = fit_filters(np.einsum("fb,bk->fk", densities**masking.across_bands, bands.cosines, order="C"))
-    powers = residuals * loudness ** (masking.across_time - masking.across_bands) * levels
+    shapes = np.log(densities / loudness[:, None])
+    wanted = np.einsum("fb,bk->fk", np.exp(masking.across_bands * shapes), bands.cosines, order="C")
+    taps, residuals = fit_filters(wanted)
+
+    louder = np.log(loudness / MIDDLE_LOUDNESS)
+    rise = np.exp(masking.across_time * louder - masking.bend * np.minimum(louder * louder, 49))
+    peakedness_db = -10 / np.log(10) * np.einsum("fb,b->f", shapes, bands.shares)
+    bonus_db = np.clip(2 * (peakedness_db - TONAL_DB), 0, TONAL_BONUS_DB)
     shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
-    return NoisePlan(frame_size, shaping.astype(np.float32), np.sqrt(powers))
+    return NoisePlan(frame_size, shaping.astype(np.float32), np.sqrt(residuals * rise * levels / 10 ** (bonus_db / 10)))

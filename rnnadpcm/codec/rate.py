@@ -14,8 +14,8 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (0.9, -1.05, -4.1),
-    ("perceptual", True): (1.1, -0.8, -3.9),
+    ("perceptual", False): (-0.6, -2.6, -5.6),
+    ("perceptual", True): (-0.6, -2.7, -5.6),
     ("snr", False): (-0.9, -3.0, -6.5),
     ("snr", True): (-0.9, -3.0, -6.5),
 }

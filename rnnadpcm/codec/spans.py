@@ -47,19 +47,23 @@ class SpanCoder:
         self.span_frames = blocks * BLOCK_FRAMES
         self._trackers = [LevelTracker(layout.rate, settings.tune) for _ in range(layout.channels)]
 
-    def prepare(self, samples: Samples, overhead_bytes: int) -> Callable[[], list[CodedBlock]]:
+    def prepare(
+        self, samples: Samples, overhead_bytes: int, following: Samples | None = None
+    ) -> Callable[[], list[CodedBlock]]:
         """Take the next span, and return the work of coding it, which any thread may do.
 
-        `overhead_bytes` is what the container adds to it, which counts towards a bit rate.
+        `overhead_bytes` is what the container adds to it, which counts towards a bit rate. `following` is the
+        audio that comes next, as far as `level.look_ahead_frames`.
         """
         blocks = [samples[start : start + BLOCK_FRAMES] for start in range(0, len(samples), BLOCK_FRAMES)]
-        levels = [[self._levels(block, channel) for channel in range(self._layout.channels)] for block in blocks]
+        nexts = [*blocks[1:], samples[:0] if following is None else following]
+        levels = [self._levels(block, after) for block, after in zip(blocks, nexts, strict=False)]
         return functools.partial(self._code, blocks, levels, overhead_bytes)
 
-    def _levels(self, block: Samples, channel: int) -> Doubles:
+    def _levels(self, block: Samples, following: Samples) -> list[Doubles]:
         if self._settings.mode in ("lossless", "max_error"):
-            return np.zeros(0)
-        return self._trackers[channel].follow(block[:, channel])
+            return [np.zeros(0)] * len(self._trackers)
+        return [tracker.follow(block[:, i], following[:, i]) for i, tracker in enumerate(self._trackers)]
 
     def _code(self, blocks: list[Samples], levels: list[list[Doubles]], overhead_bytes: int) -> list[CodedBlock]:
         settings, channels = self._settings, range(self._layout.channels)

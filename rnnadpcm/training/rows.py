@@ -20,7 +20,7 @@ def random_coding(
     piece: Floats, rate: int, model: Model, tune: Tune, rng: np.random.Generator
 ) -> tuple[ChannelEncoder, LossyGrid]:
     """An encoder for a block or less of one channel, and its grid at a random quality."""
-    levels = LevelTracker(rate, tune).follow(piece)
+    levels = LevelTracker(rate, tune).follow(piece, piece[:0])
     encoder = ChannelEncoder(piece, levels, Layout(rate, 1, "float"), Settings(tune=tune), model)
     return encoder, encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
 
