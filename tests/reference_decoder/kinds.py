@@ -1,0 +1,132 @@
+"""The four kinds of predicted channel. Each reads its lists, and says what an index stands for.
+
+Numbers here are Python floats, since step 3 of the loop is in float64.
+"""
+
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from .arithmetic import clamp, f32, tail
+from .fields import require
+from .range_decoder import signed
+
+FIXED_RATE_NUMBERS = {
+    2: [34, 124],
+    3: [16, 49, 92, 168],
+    4: [7, 22, 39, 58, 83, 115, 163, 254],
+    5: [4, 11, 19, 28, 37, 48, 60, 73, 88, 105, 125, 150, 182, 225, 289, 416],
+}
+
+
+def unit_of(u):
+    require(u <= 25, "unit")
+    return 2.0 ** (u - 10)
+
+
+def nearest_multiple(mean, unit):
+    return clamp(round(mean / unit), -(2**24), 2**24) * unit
+
+
+class Kind:
+    """A subclass sets `steps`, a float32 for each sample, and defines origin_and_gain."""
+
+    levels = None
+    strength = 0
+
+    def d(self, t, scale):
+        return self.steps[t]
+
+    def read_value(self, decoder, t, mean, scale):
+        """Step 3 of the loop. Returns the sample's value, below and above."""
+        mean, scale = float(mean), float(scale)
+        origin, gain = self.origin_and_gain(t, mean, scale)
+        lowest, highest = (0, len(self.levels) - 1) if self.levels else (-(2**25), 2**25)
+
+        def level(k):
+            return self.levels[k] if self.levels else k
+
+        def edge(k):
+            """Eq. 5"""
+            if self.levels and k in (lowest, highest + 1):
+                return -1e9 if k == lowest else 1e9
+            return origin + gain * ((level(k - 1) + level(k)) * 0.5)
+
+        def first(k):
+            """Eq. 6"""
+            return math.floor(tail((mean - edge(k)) * (1 / scale)) * (2**40 - 2**27 - 2)) + 2 * (k - lowest)
+
+        k = self.read_index(decoder, first, lowest, highest)
+        value = clamp(origin + gain * level(k), -65536, 65536)
+        return f32(value), f32(edge(k) - mean), f32(edge(k + 1) - mean)
+
+    def read_index(self, decoder, first, lowest, highest):
+        return decoder.symbol(first, lowest, highest)
+
+
+class Exact(Kind):
+    def __init__(self, decoder, length):
+        u, e = decoder.list(2)
+        self.unit = unit_of(u)
+        self.steps = np.full(length, self.unit * (2 * e - 1), f32)
+        require(self.steps[0] <= 2**18, "step")
+
+    def origin_and_gain(self, t, mean, scale):
+        return nearest_multiple(mean, self.unit), float(self.steps[t])
+
+
+class ValueSet(Kind):
+    def __init__(self, decoder, length):
+        u, size, v = decoder.list(3)
+        unit = unit_of(u)
+        require(2 <= size <= length, "size of a value set")
+        gaps = decoder.list(size - 1)
+        integers = list(accumulate(gaps, initial=signed(v)))
+        require(all(abs(n) <= 2**24 and abs(n * unit) <= 65536 for n in integers), "level")
+        self.levels = [n * unit for n in integers]
+        self.steps = np.full(length, min(gaps) * unit, f32)
+
+    def origin_and_gain(self, t, mean, scale):
+        return 0.0, 1.0
+
+
+class Lossy(Kind):
+    def __init__(self, decoder, length):
+        u, batches, fine = decoder.list(3)
+        self.unit = unit_of(u)
+        require(batches <= 4096 and fine <= 256, "batches or fine")
+        segment = 16 * batches
+        rungs = list(accumulate(signed(n) for n in decoder.list(math.ceil(length / segment))))
+        require(all(-20 <= rung <= 34 for rung in rungs), "rung")
+        self.smoother, self.strength = (n - 1 for n in decoder.list(2))
+        require(self.smoother <= 3 and self.strength <= 31, "smoother or strength")
+
+        # Eq. 4
+        steps = [(255 + fine) / 256 * (181 / 128 if rung % 2 else 1) * 2.0 ** (rung // 2) for rung in rungs]
+        self.steps = np.repeat(np.maximum(steps, self.unit), segment)[:length].astype(f32)
+
+    def origin_and_gain(self, t, mean, scale):
+        step = float(self.steps[t])
+        return nearest_multiple(mean, self.unit) if step == self.unit else mean, step
+
+
+class FixedRate(Kind):
+    def __init__(self, decoder, length):
+        (self.bits,) = decoder.list(1)
+        require(self.bits in FIXED_RATE_NUMBERS, "bits")
+        numbers = FIXED_RATE_NUMBERS[self.bits]
+        self.levels = sorted(sign * n / 32 for n in numbers for sign in (-1, 1))
+        self.steps = np.full(length, 2 * numbers[0] / 32, f32)
+
+    def d(self, t, scale):
+        return self.steps[t] * scale
+
+    def origin_and_gain(self, t, mean, scale):
+        return mean, scale
+
+    def read_index(self, decoder, first, lowest, highest):
+        return decoder.symbol(lambda k: k * 2 ** (40 - self.bits), lowest, highest)
+
+
+PREDICTED_KINDS = {2: Exact, 3: ValueSet, 4: Lossy, 5: FixedRate}

@@ -1,0 +1,165 @@
+"""The `rnn` predictor."""
+
+import numpy as np
+
+from .arithmetic import clamp, dot, f32, join, log2, mix, push, tail, total, vector, zeros
+from .linear_unit import LinearUnit
+
+# Taps, lags and first lag, by architecture.
+SIZES = {1: (16, 128, 20), 2: (32, 256, 37)}
+
+
+def follow(x, rate, target):
+    return x + rate * (target - x)
+
+
+class Rnn:
+    def __init__(self, model, length):
+        self.model = model
+        taps, self.lags, self.first_lag = SIZES[model.architecture]
+        # Copies, because these adapt and the next channel starts afresh.
+        self.hidden, self.gates = model.hidden.copy(), model.gates.copy()
+        self.spread, self.spread_skip = model.spread.copy(), model.spread_skip.copy()
+
+        self.recent = self.fast = self.medium = self.slow = self.level = f32(100)
+        self.pitch_error = self.surprise = self.trust = self.energy = f32(100)
+        self.scale = f32(10)
+        self.disagreement = self.voicing = f32(1)
+        self.agreement = self.now = self.next = self.correction = self.stretch = f32(0)
+        self.samples, self.periodic = zeros(2, taps)
+        self.averages = zeros(3, taps)
+        self.errors, self.echo_weights = zeros(2, 64)
+        self.correlations, self.lag_weights = zeros(2, self.lags)
+        # Negative times index from the end, where these stay 0.
+        self.R, self.Y, self.V, self.I = zeros(4, length + self.first_lag + self.lags)
+        self.main, self.short = LinearUnit(taps), LinearUnit(8)
+        self.kept = []
+
+    def lagged(self, series, t):
+        return series[t - self.first_lag - np.arange(self.lags)]
+
+    def predict(self, t, d):
+        main, short = self.main, self.short
+
+        # Eq. 11
+        u, w = join(self.samples[:-1], [self.next]), join(self.samples[:7], [self.next])
+        main.present(u)
+        short.present(w)
+        self.linear, self.short_linear = dot(main.weights, u), dot(short.weights, w)
+        guesses = join([self.short_linear], total((self.averages * u).T))
+        self.echo = dot(self.echo_weights, self.errors)
+        repeat = dot(self.lag_weights, self.lagged(self.Y, t))
+        novel = repeat - dot(main.weights, join(self.periodic[:-1], zeros(1)))
+        periodic_miss = self.periodic[0] - self.samples[0]
+        self.periodic = push(self.periodic, repeat)
+        before, self.now = self.now, self.next
+        self.next = dot(self.lag_weights, self.lagged(self.R, t + 1))
+        pitch_power = dot(self.lag_weights, self.lagged(self.V, t + 1))
+
+        # Eq. 12
+        power = (0.42 * self.fast + 0.28 * self.medium) + (0.3 * pitch_power + 0.003 * (d * d))
+        self.base = np.sqrt(power)
+        pitch = vector(self.echo, novel, periodic_miss, before, self.now, self.next)
+        signed = join(
+            join(guesses - self.linear, pitch, self.errors[:3]) / self.base,
+            vector(self.linear, self.samples[0]) / np.sqrt(self.level + power),
+            [self.correction],
+        )
+        signed = clamp(signed, -4, 4)
+        powers = vector(
+            d * d, pitch_power, self.fast, self.medium, self.slow, self.level, self.pitch_error, self.surprise
+        )
+        ratios = join(powers * (1 / power), vector(main.novelty, short.novelty) * (8 / self.trust) + 0.01)
+        even = join(
+            log2(ratios) * 0.35,
+            log2(vector(self.voicing, power)) * 0.1,
+            vector(main.weights[-1] * 2, self.agreement / self.disagreement, self.stretch, 1),
+        )
+        inputs = join(abs(signed), clamp(even, -4, 4))
+
+        # Eq. 13
+        units, gated = np.fmax(mix(self.hidden, inputs), 0), mix(self.gates, signed)
+        self.correction = clamp(dot(units, gated) + dot(signed, self.model.mean_skip), -16, 16)
+        self.stretch = clamp(dot(units, self.spread) + dot(inputs, self.spread_skip), -16, 16)
+        self.mean = clamp(self.linear + self.base * self.correction, -32768, 32768)
+        self.scale = (0.5 * self.base) * (self.stretch + np.sqrt(1 + self.stretch * self.stretch))
+
+        self.kept.append((signed, inputs, units, gated))
+        self.taps = main.weights
+
+    def learn(self, t, value, d):
+        model, main = self.model, self.main
+
+        # Eq. 14
+        n = t * t * 238516657 // 2**20 % 256
+        y = value + (n * 2**-13 - 2**-6)
+        error = y - self.linear
+        p = error * error + 1e-6
+        residual = error + main.weights[-1] * self.now
+        deviation = np.sqrt((0.6 * self.recent + 0.4 * p) + 0.2 * (d * d))
+        self.trust = deviation * np.sqrt(deviation)
+        main.correct(t, self.trust, error, model.forget)
+        self.short.correct(t, self.trust, y - self.short_linear, model.short_forget)
+        self.averages = follow(self.averages, vector(0.2, 0.03, 0.004)[:, None], main.weights)
+        echo_gain = model.echo_rate * (error - self.echo) / ((self.slow + self.medium) + p)
+        self.echo_weights = clamp(self.echo_weights + self.errors * echo_gain, -1, 1)
+        self.errors, self.samples = push(self.errors, error), push(self.samples, y)
+
+        # Eq. 15
+        q = (self.short_linear - self.linear) * (1 / self.base)
+        self.agreement = follow(self.agreement, 0.02, q * (error * (1 / self.base)) + 1e-6)
+        self.disagreement = follow(self.disagreement, 0.02, q * q + 0.01)
+        self.recent = follow(self.recent, 0.25, p)
+        self.fast = follow(self.fast, 0.5, p)
+        self.medium = follow(self.medium, 0.1, p)
+        self.slow = follow(self.slow, 0.02, p)
+        self.level = follow(self.level, 0.02, y * y + 1e-6)
+        self.pitch_error = follow(self.pitch_error, 0.1, (residual - self.now) * (residual - self.now) + 1e-6)
+        self.surprise = follow(self.surprise, 0.1, (y - self.mean) * (y - self.mean) + 1e-6)
+
+        # Eq. 16
+        keep = 1 - model.pitch_decay
+        self.energy = keep * self.energy + (residual * residual + 1e-3)
+        self.R[t], self.Y[t], self.V[t], self.I[t] = residual, y, self.fast, 1 / self.energy
+        self.correlations = (self.correlations * keep + 1e-6) + self.lagged(self.R, t) * residual
+        if t % 4 == 0:
+            m = np.fmax(self.correlations, 0)
+            m = np.fmax((m * self.I[t]) * (m * self.lagged(self.I, t)), 1e-3)
+            for _ in range(2):
+                m = m * m
+            self.voicing = total(m)
+            self.lag_weights = m * (1 / self.voicing)
+
+    def adapt(self, start, belows, aboves, scales):
+        for pair in (start, start + 4), (start + 8, start + 12):
+            (hidden, gates), (next_hidden, next_gates) = (
+                self.adapt_to_sample(t, *scores(belows[t], aboves[t], scales[t])) for t in pair
+            )
+            # Eq. 19
+            self.hidden = self.hidden + (hidden + next_hidden)
+            self.gates = self.gates + (gates + next_gates)
+
+    def adapt_to_sample(self, t, mean_score, spread_score):
+        """Eq. 18. Returns this sample's terms of eq. 19."""
+        model = self.model
+        signed, inputs, units, gated = self.kept[t]
+        e0 = mean_score / (dot(gated, gated) + 0.3)
+        e1 = spread_score / (dot(self.spread, self.spread) + 0.3)
+        move = gated * e0 + self.spread * e1
+        targets = units + move
+        self.spread = self.spread + targets * (model.spread_rate * e1)
+        self.spread_skip[31] += model.bias_rate * spread_score
+        a = np.where(units > 0, move * model.hidden_rate, f32(0))
+        b = targets * (model.gate_rate * e0)
+        return a * inputs[:, None], b * signed[:, None]
+
+
+def scores(below, above, scale):
+    """Eq. 17"""
+    a, b = clamp(below / scale, -32, 31), clamp(above / scale, -31, 32)
+    centre, half = clamp((a + b) * 0.5, -16, 16), clamp((b - a) * 0.5, 1 / 16, 16)
+    near, far = tail(abs(centre) - half), tail(abs(centre) + half)
+    pull = (1 - near) - far
+    mean_score = -pull if centre < 0 else pull
+    spread_score = abs(centre) * pull - half * (near * (1 - near) + far * (1 - far)) / (near - far)
+    return mean_score, spread_score
