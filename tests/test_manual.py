@@ -1,4 +1,4 @@
-"""The examples of usage.md, corpora.md, python.md and format.md."""
+"""The examples of usage.md, corpora.md, python.md, compare.md and format.md."""
 
 import io
 import os
@@ -31,7 +31,7 @@ def can_run(code):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
-@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md"])
+@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md"])
 def test_the_examples_run(here, speech, page):
     Path("corpus/s1").mkdir(parents=True)
     for name in "talk.wav", "corpus/s1/talk.wav", "corpus/s1/other.flac":

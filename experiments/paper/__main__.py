@@ -1,0 +1,47 @@
+"""python -m experiments.paper [SPEECH]"""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from rnnadpcm.errors import Error
+
+PAGE = Path("docs/paper.md")
+
+
+@click.command()
+@click.argument("speech", default="samples", type=click.Path(exists=True))
+@click.option("--images", default="build/paper", show_default=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--update-docs", is_flag=True, help=f"Replace the tables and figures of {PAGE}.")
+def main(speech: str, images: Path, update_docs: bool) -> None:
+    """Print the tables of docs/paper.md for a folder of speech, and draw its figures into --images."""
+    # Before NumPy loads, so that CPU seconds are those of one thread.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from experiments.paper.tables import Experiment
+    from rnnadpcm.study.against import find_recordings
+
+    images, tables = PAGE.parent / "images" if update_docs else images, {}
+    try:
+        if not (entries := find_recordings([speech])):
+            raise Error(f"{speech}: no audio was found")
+        images.mkdir(parents=True, exist_ok=True)
+        click.echo(f"Measuring on {len(entries)} files. This takes a minute or two.", err=True)
+        run = Experiment(entries, images)
+        for measure in run.predictors, run.tangents, run.online_learning, run.batch_learning, run.parts_of_rnn:
+            headings, *rows = measure()
+            lines = [f"| {' | '.join(cells)} |\n" for cells in (headings, *rows)]
+            tables[measure.__name__] = "".join([lines[0], "|---" * len(headings) + "|\n", *lines[1:]])
+            click.echo(f"\n{measure.__doc__}\n\n{tables[measure.__name__]}", nl=False)
+        if update_docs:
+            # Each table follows a comment that names it.
+            page = re.sub(r"(<!-- (\w+) -->\n)(?:\|.*\n)*", lambda found: found[1] + tables[found[2]], PAGE.read_text())
+            PAGE.write_text(page)
+    except (Error, OSError) as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"\nThe figures are in {images}.", err=True)
+
+
+if __name__ == "__main__":
+    main()

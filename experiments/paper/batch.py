@@ -1,0 +1,111 @@
+"""Batch EM against gradient methods, on the network of `rnn`. All get the same rows, batches, start and schedule."""
+
+import copy
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+
+from rnnadpcm.codec.block import BLOCK_FRAMES
+from rnnadpcm.codec.engine import Floats
+from rnnadpcm.model import choose_model
+from rnnadpcm.training import em
+from rnnadpcm.training.em import Rows, Weights
+from rnnadpcm.training.rows import gather
+
+ROWS = 200_000
+GOAL_STEPS = 200
+"""A method has converged when its loss is as low as EM's after this many steps."""
+WARM_UP_STEPS = 50
+
+Trainer = Callable[[Weights, Rows, int, float], Weights]
+"""From starting weights, rows, a number of steps and their size."""
+
+
+def _em(weights: Weights, rows: Rows, steps: int, size: float) -> Weights:
+    # Its own constants suit long training. Here its step is tuned, and its weight decay is off, as the others' are.
+    with mock.patch.multiple(em, STEP=size, DECAY=0):
+        return em.fit(weights, rows, steps, np.random.default_rng(0), lambda _: None)
+
+
+def _descend(weights: Weights, rows: Rows, steps: int, size: float, adam: bool = False) -> Weights:
+    """Gradient descent with momentum, or Adam, which also divides by each slope's running size."""
+    rng, weights = np.random.default_rng(0), copy.deepcopy(weights)
+    velocities, powers = ({name: np.zeros_like(array) for name, array in weights.items()} for _ in range(2))
+    for step in range(steps):
+        batch = rows[rng.integers(max(len(rows) - em.BATCH_ROWS, 1)) :][: em.BATCH_ROWS]
+        rate = size * min((step + 1) / WARM_UP_STEPS, 1) * (1 - step / steps)
+        for name, slope in em.gradients(weights, batch, em.run(weights, batch)).items():
+            change = velocities[name] = em.MOMENTUM * velocities[name] + slope
+            if adam:
+                powers[name] += max(0.01, 1 / (step + 1)) * (slope * slope - powers[name])
+                change = change * (1 - em.MOMENTUM) / (np.sqrt(powers[name]) + 1e-8)
+            weights[name] += rate * change
+    return weights
+
+
+TRAINERS: dict[str, tuple[Trainer, float]] = {
+    "EM": (_em, 0.02),
+    "gradient descent": (_descend, 0.1),
+    "Adam": (partial(_descend, adam=True), 0.02),
+}
+"""Each with the step size from which its tuning starts."""
+
+
+class Training(NamedTuple):
+    steps: int
+    seconds: float
+    saved_bits: float
+    """A row, against the starting network."""
+    step_size: float
+
+
+class Course(NamedTuple):
+    trainings: list[Training]
+
+    def cost_of(self, saved_bits: float) -> tuple[float, float] | None:
+        """The steps and seconds that reach a loss, interpolated between the trainings on either side of it."""
+        steps, seconds, saved, _ = np.transpose(self.trainings)
+        if saved.max() < saved_bits:
+            return None
+        place = np.interp(saved_bits, np.maximum.accumulate(saved), np.log(steps))
+        return float(np.exp(place)), float(np.exp(np.interp(place, np.log(steps), np.log(seconds))))
+
+
+def gather_rows(speech: Sequence[tuple[Floats, int]], rng: np.random.Generator) -> Rows:
+    pieces = [(samples[:BLOCK_FRAMES], rate) for samples, rate in speech]
+    share = ROWS / sum(len(piece) for piece, _ in pieces)
+    rows = np.concatenate([gather(piece, rate, choose_model("rnn", rate), share, rng) for piece, rate in pieces])
+    return rows[rng.permutation(len(rows))]
+
+
+def race(rows: Rows, rng: np.random.Generator) -> dict[str, Course]:
+    """Each number of steps is a training of its own, since the step size falls to nothing by its end."""
+    start = em.random_weights(len(choose_model("rnn", 8000).parameters["spread"]), rng)
+
+    def loss(weights: Weights) -> float:
+        return float(np.nan_to_num(em.run(weights, rows).bits.mean(), nan=np.inf))
+
+    def train(trainer: Trainer, steps: int, size: float) -> Training:
+        began = time.process_time()
+        with np.errstate(all="ignore"):  # Too large a step diverges.
+            weights = trainer(start, rows, steps, size)
+            return Training(steps, time.process_time() - began, untrained - loss(weights), size)
+
+    def course(trainer: Trainer, size: float, most_steps: int) -> Course:
+        """For each number of steps, double or halve their size until neither helps."""
+        trainings, steps = [], GOAL_STEPS // 2
+        while steps <= most_steps:
+            tried: dict[float, Training] = {}
+            while untried := {size / 2, size, size * 2} - tried.keys():
+                tried |= {each: train(trainer, steps, each) for each in untried}
+                size = max(tried, key=lambda each: (tried[each].saved_bits, -each))
+            trainings.append(tried[size])
+            steps *= 2
+        return Course(trainings)
+
+    untrained = loss(start)
+    return {name: course(*given, 3200 if name == "gradient descent" else 800) for name, given in TRAINERS.items()}
