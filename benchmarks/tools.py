@@ -1,0 +1,69 @@
+"""Running and timing commands, gathering speech, and printing tables."""
+
+import os
+import resource
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+
+BANDS = {"nb": 8000, "wb": 16000}
+PYTHON = shlex.quote(sys.executable)
+# An installed package has its bytecode cached.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+
+class Times(NamedTuple):
+    cpu: float
+    wall: float
+
+
+def shell(command: str, folder: Path) -> str:
+    done = subprocess.run(command, shell=True, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command}\n{done.stderr}")
+    return done.stdout
+
+
+def timed(command: str, folder: Path, runs: int = 3) -> Times:
+    """The least time of several runs, since other work on the machine can only add to it."""
+    results = []
+    for _ in range(runs):
+        cpu, wall = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+        shell(command, folder)
+        results.append((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu, time.perf_counter() - wall))
+    return Times(*np.min(results, axis=0))
+
+
+def gather_speech(source: Path, work: Path) -> dict[str, list[Path]]:
+    """Copy the mono speech at 8 and 16 kHz, as WAV, into the folders nb and wb."""
+    bands: dict[str, list[Path]] = {}
+    for path in sorted(path for path in source.rglob("*") if path.suffix.lower() in (".wav", ".flac")):
+        samples, rate = soundfile.read(path, dtype="int16")
+        for band in (band for band in BANDS if BANDS[band] == rate and samples.ndim == 1):
+            files = bands.setdefault(band, [])
+            files.append(work / band / f"{len(files):04}.wav")
+            files[-1].parent.mkdir(exist_ok=True)
+            soundfile.write(files[-1], samples, rate)
+    if not bands:
+        sys.exit(f"{source}: no mono WAV or FLAC files at 8 or 16 kHz")
+    return bands
+
+
+def joined(files: Sequence[Path], seconds: float) -> np.ndarray:
+    """The files end to end, repeated or cut to this length."""
+    samples = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])
+    return np.resize(samples, round(seconds * soundfile.info(files[0]).samplerate))
+
+
+def print_table(title: str, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(heads)} |\n|---|{'--:|' * (len(heads) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
