@@ -49,13 +49,26 @@ class Target(NamedTuple):
 def _target() -> Target:
     import llvmlite.binding as llvm
 
-    cpu = os.environ.get("RNNADPCM_CPU")
-    features = "" if cpu else llvm.get_host_cpu_features().flatten()
-    checks = os.environ.get("RNNADPCM_BOUNDS_CHECKS") == "1"
-    return Target(llvm.get_process_triple(), cpu or llvm.get_host_cpu_name(), features, checks)
+    cpu, features = os.environ.get("RNNADPCM_CPU"), ""
+    if not cpu:
+        try:
+            cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+        except RuntimeError:  # LLVM cannot list the features on every system.
+            cpu = "generic"
+    return Target(llvm.get_process_triple(), cpu, features, os.environ.get("RNNADPCM_BOUNDS_CHECKS") == "1")
 
 
-def _cache_file(library: Library, target: Target) -> Path:
+def _cache_folder() -> Path:
+    if folder := os.environ.get("RNNADPCM_CACHE"):
+        return Path(folder)
+    try:
+        caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    except RuntimeError as error:
+        raise OSError("there is no home folder") from error
+    return Path(caches, "rnnadpcm")
+
+
+def _cache_name(library: Library, target: Target) -> str:
     import llvmlite
 
     numba = importlib.util.find_spec("numba")
@@ -63,54 +76,77 @@ def _cache_file(library: Library, target: Target) -> Path:
     sources = [PACKAGE / "compiler.py", PACKAGE / "records.py", Path(numba.origin).with_name("_version.py")]
     text = repr((library, target, llvmlite.__version__)).encode()
     text += b"".join(path.read_bytes() for path in sources + sorted((PACKAGE / "kernels").rglob("*.py")))
-    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folder = Path(os.environ.get("RNNADPCM_CACHE") or Path(home, "rnnadpcm"))
-    return folder / f"{zlib.crc32(text):08x}{zlib.adler32(text):08x}.o"
+    return f"{zlib.crc32(text):08x}{zlib.adler32(text):08x}.o"
 
 
-def _seal(path: Path, code: bytes) -> bytes:
-    return zlib.crc32(path.name.encode() + code).to_bytes(4, "little")
+def _seal(name: str, code: bytes) -> bytes:
+    return zlib.crc32(name.encode() + code).to_bytes(4, "little")
+
+
+def _store(name: str, code: bytes) -> None:
+    import tempfile
+
+    folder = _cache_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        draft = Path(scratch, name)
+        draft.write_bytes(_seal(name, code) + code)
+        draft.replace(folder / name)
+
+
+@functools.cache
+def _say_once(level: str, message: str) -> None:
+    import logging
+
+    getattr(logging.getLogger("rnnadpcm"), level)(message)
 
 
 def _compile(library: Library, target: Target) -> bytes:
-    import logging
     import pickle
     import subprocess
 
-    logging.getLogger("rnnadpcm").info("compiling kernels for this machine; this happens once and takes some seconds")
+    _say_once("info", "compiling kernels for this machine; this happens once and takes some seconds")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     # Numba's own optimiser is off, since `compiler` optimises the linked kernels once.
     environment |= {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": str(int(target.bounds_checks)), "NUMBA_CPU_NAME": "generic"}
     environment |= {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
-    command = [sys.executable, "-P", "-m", "rnnadpcm.compiler"]
-    done = subprocess.run(command, input=pickle.dumps((library, target)), capture_output=True, env=environment)
-    if done.returncode:
-        report = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
+    command, pipe = [sys.executable, "-P", "-m", "rnnadpcm.compiler"], subprocess.PIPE
+    with subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as child:
+        # The child stops when its input closes, however this process ends, so `communicate` must not have it.
+        lifeline, child.stdin = child.stdin, None
+        assert lifeline
+        try:
+            with contextlib.suppress(OSError):  # A child that is already dead says why below.
+                lifeline.write(pickle.dumps((library, target)))
+            code, complaints = child.communicate()
+        finally:
+            lifeline.close()
+            child.kill()
+            child.wait()
+    if child.returncode:
+        report = complaints.decode(errors="replace").strip() or f"the compiler ended with status {child.returncode}"
         raise Error(f"cannot compile the kernels: {report.splitlines()[-1]}") from RuntimeError(report)
-    return done.stdout
+    return code
 
 
 def _object_code(library: Library) -> bytes:
     target = _target()
-    path = _cache_file(library, target)
+    name = _cache_name(library, target)
     with contextlib.suppress(OSError):
-        cached = path.read_bytes()
-        if cached[:4] == _seal(path, cached[4:]):
+        cached = (_cache_folder() / name).read_bytes()
+        if cached[:4] == _seal(name, cached[4:]):
             return cached[4:]
     code = _compile(library, target)
-    # Without a cache that can be written, every process compiles for itself.
-    with contextlib.suppress(OSError):
-        import tempfile
-
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            draft.write_bytes(_seal(path, code) + code)
-            draft.replace(path)
+    try:
+        _store(name, code)
+    except OSError as error:
+        advice = "set RNNADPCM_CACHE to a folder that can be written"
+        _say_once("warning", f"cannot cache the kernels ({error.strerror or error}), so each run compiles; {advice}")
     return code
 
 
 _loaded: dict[Library, dict[str, Any]] = {}
+_failures: list[str] = []
 _loading = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release)
@@ -122,14 +158,23 @@ def _linker() -> Any:
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.create_lljit_compiler()
+    # JITLink keeps code and constants within the small code model's reach of each other. Windows lacks it.
+    return llvm.create_lljit_compiler(use_jit_link=sys.platform != "win32")
 
 
 def _functions(library: Library) -> dict[str, Any]:
     if library not in _loaded:
+        earlier_failures = len(_failures)
         with _loading:
+            # Threads that waited for a compiler share its fate. After Ctrl-C, each would start another.
+            if len(_failures) > earlier_failures:
+                raise Error(_failures[-1])
             if library not in _loaded:
-                _loaded[library] = _link(library)
+                try:
+                    _loaded[library] = _link(library)
+                except Error as error:
+                    _failures.append(str(error))
+                    raise
     return _loaded[library]
 
 
@@ -139,7 +184,10 @@ def _link(library: Library) -> dict[str, Any]:
     builder = llvm.JITLibraryBuilder().add_object_img(_object_code(library)).add_current_process()
     for name, _ in library.kernels:
         builder.export_symbol(name)
-    linked = builder.link(_linker(), f"kernels{len(_loaded)}")
+    try:
+        linked = builder.link(_linker(), f"kernels{len(_loaded)}.{len(_failures)}")
+    except RuntimeError as error:
+        raise Error(f"cannot load the kernels: {' '.join(str(error).split())}") from error
     functions: dict[str, Any] = {"": linked}  # The code lives as long as its tracker.
     for name, dtypes in library.kernels:
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_size_t] * (2 + 7 * len(dtypes)))

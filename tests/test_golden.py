@@ -34,6 +34,11 @@ def test_on_a_cpu_with_no_optional_features():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_with_bounds_checks():
+    done = verify(RNNADPCM_BOUNDS_CHECKS="1")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_with_subnormal_numbers_flushed_to_zero():
     done = verify("--flush-to-zero")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -99,7 +99,8 @@ class _Builder:
         view = self.context.make_array(self.kinds[position])(self.context, self.ir, array)
         start = start if isinstance(start, ir.Value) else cgutils.intp_t(start)
         if numba.config.BOUNDSCHECK:
-            for index in (start, self.ir.add(start, start.type(width - 1))):
+            first = self.ir.sext(start, cgutils.intp_t)
+            for index in (first, self.ir.add(first, first.type(width - 1))):
                 cgutils.do_boundscheck(self.context, self.ir, index, view.nitems)
         return self.ir.bitcast(self.ir.gep(view.data, [start]), ir.VectorType(FLOAT, width).as_pointer())
 
