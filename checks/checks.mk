@@ -1,0 +1,28 @@
+# The checks that are too slow for every commit (docs/reliability.md). The Makefile provides PYTHON and `setup`.
+
+CHECKS := build/checks
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
+FUZZ_SECONDS ?= 600
+FUZZERS := fuzz-stream fuzz-model fuzz-wav
+
+.PHONY: check-tools check-oldest check-newest check-aarch64 check-windows fuzz $(FUZZERS)
+
+check-tools: setup
+	$(PYTHON) -m pip install --quiet uv
+
+check-oldest: check-tools
+	checks/versions.sh $(PYTHON) $(CHECKS)/oldest $(OLDEST_PYTHON) lowest-direct
+
+check-newest: check-tools
+	checks/versions.sh $(PYTHON) $(CHECKS)/newest $(NEWEST_PYTHON) highest
+
+check-aarch64 check-windows: check-%: check-tools
+	checks/$*.sh $(PYTHON) $(CHECKS)/$*
+
+fuzz: $(FUZZERS)
+
+$(FUZZERS): fuzz-%: setup
+	$(PYTHON) -m pip install --quiet atheris
+	mkdir -p $(CHECKS)
+	$(PYTHON) checks/fuzz_$*.py -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(CHECKS)/$*-

@@ -1,0 +1,42 @@
+"""Fuzzes the reading and repair of WAV headers, from a file and from a pipe."""
+
+import contextlib
+import io
+
+import numpy as np
+import soundfile
+from fuzzing import assert_finite, fuzz, rnnadpcm
+
+from rnnadpcm.io import wav
+from rnnadpcm.io.inputs import open_input
+from rnnadpcm.io.reading import open_audio
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+def test_one(data):
+    if not wav.is_wav(data[:12]):
+        return
+    for file in io.BytesIO(data), Pipe(data):
+        with contextlib.suppress(rnnadpcm.AudioError), open_input(file) as source, open_audio(source) as audio:
+            for samples in audio.samples(lossless=False):
+                assert_finite(samples)
+
+
+def seeds():
+    tone = np.sin(np.arange(40)).reshape(-1, 2) / 2
+    for container, endian in ("WAV", "LITTLE"), ("WAV", "BIG"), ("WAVEX", "FILE"), ("RF64", "FILE"):
+        for subtype in (*wav.SAMPLE_FORMATS, "IMA_ADPCM", "MS_ADPCM"):
+            if soundfile.check_format(container, subtype, endian):
+                file = io.BytesIO()
+                soundfile.write(file, tone, 8000, subtype, endian, container)
+                yield file.getvalue()
+    for frames in None, 0, 20:
+        yield wav.pack_header(8000, 1, "PCM_16", frames, {"title": "odd"}) + bytes(40) + wav._pack_info({"date": "1"})
+
+
+if __name__ == "__main__":
+    fuzz(test_one, seeds())
