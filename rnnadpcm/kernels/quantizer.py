@@ -13,6 +13,8 @@ from rnnadpcm.records import FIXED_RATE, INDEX_LIMIT, SAMPLE_LIMIT, VALUE_SET
 
 Ladder = tuple[f64, f64, Array]
 FAR = 1e9
+SEEN_STEP_LIMIT = f32(2**18)
+"""At a fixed rate the step and the scale feed each other, and some models would take them to infinity."""
 
 
 @inline
@@ -68,4 +70,4 @@ def nearest(ladder: Ladder, value: f64) -> int:
 @inline
 def step_seen(quantizer: Record, step: f32, scale: f32) -> f32:
     """The step that the predictor is told of. At a fixed rate it follows the last predicted scale."""
-    return step * scale if quantizer.kind == FIXED_RATE else step
+    return min(step * scale, SEEN_STEP_LIMIT) if quantizer.kind == FIXED_RATE else step

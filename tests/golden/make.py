@@ -62,6 +62,13 @@ def custom(name):
     return Model.from_parameters(model.architecture, {key: 0.9 * value for key, value in model.parameters.items()})
 
 
+def runaway():
+    """A model whose scale, at a fixed rate, grows until the step reaches its limit."""
+    model = choose_model("rnn-8k", 0)
+    stretching = {"spread": np.full(32, 16), "spread_skip": np.eye(32)[31] * 16, "spread_rate": 0, "bias_rate": 0}
+    return Model.from_parameters(model.architecture, model.parameters | stretching)
+
+
 def stream(samples, rate, source="PCM_16", *, model="rnn", tags=(), block_frames=spans.BLOCK_FRAMES, **coding):
     """Samples coded by way of a WAV file in the `source` format."""
     wav, coded = io.BytesIO(), io.BytesIO()
@@ -121,6 +128,7 @@ RECIPES = {
     "paper-lossless": lambda: stream(wide(600), 16000, model="paper", lossless=True),
     "custom-rnn": lambda: stream(narrow(), 8000, model=custom("rnn-8k")),
     "custom-paper": lambda: stream(narrow(600), 8000, model=custom("paper"), bits=3),
+    "custom-runaway": lambda: stream(narrow(300), 8000, model=runaway(), bits=2),
     "gaps": lambda: stream(with_gaps(), 8000),
     "clipping": lambda: stream(clipped(narrow()), 8000, quality=2),
     "fading-tone": lambda: stream(fading_tone(1500, 110), 8000, quality=8),
