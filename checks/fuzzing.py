@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import sys
 import tempfile
 import warnings
@@ -20,7 +21,9 @@ with atheris.instrument_imports(include=["rnnadpcm"]):
     from rnnadpcm.native import Library
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
-LIMITS = ["-timeout=30", "-rss_limit_mb=1024", "-malloc_limit_mb=200", "-max_len=8192", "-print_final_stats=1"]
+# Atheris leaks the result of every comparison of arrays, so memory is limited for each input and not for the run.
+LIMITS = ["-timeout=30", "-rss_limit_mb=0", "-max_len=8192", "-print_final_stats=1"]
+MOST_GROWTH_KB = 200_000
 
 
 def sealed(data, seed=0):
@@ -55,6 +58,15 @@ def prove_bounds_checks():
         sys.exit("the bounds checks are off")
 
 
+def within_memory(test_one):
+    def test_and_measure(data):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        test_one(data)
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < MOST_GROWTH_KB, "a large allocation"
+
+    return test_and_measure
+
+
 def fuzz(test_one, seeds):
     """Run libFuzzer with the command line's options, or on the files that it names."""
     warnings.simplefilter("error")
@@ -66,5 +78,5 @@ def fuzz(test_one, seeds):
             test_one(seed)  # Compiles the kernels, which libFuzzer would take for a hang.
             Path(corpus, str(number)).write_bytes(seed)
         replaying = any(not argument.startswith("-") for argument in sys.argv[1:])
-        atheris.Setup([sys.argv[0], *LIMITS, *sys.argv[1:], *([] if replaying else [corpus])], test_one)
+        atheris.Setup([sys.argv[0], *LIMITS, *sys.argv[1:], *([] if replaying else [corpus])], within_memory(test_one))
         atheris.Fuzz()
