@@ -15,10 +15,15 @@ BLOCK_FRAMES = MAX_FRAME_SIZE
 SIZE_BYTES = 3
 
 
+def _is_subnormal(value: np.float32) -> bool:
+    """Judged by its bits, since a process that flushes such numbers takes them for zero. So no stream holds one."""
+    return 0 < int(value.view(np.uint32)) & 0x7FFFFFFF < 1 << 23
+
+
 def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | None:
     """The bytes of a channel that is constant or repeats one of those `seen` before it in the block."""
     samples = columns[channel]
-    if samples.min() == samples.max():
+    if samples.min() == samples.max() and not _is_subnormal(samples[0]):
         return bytes([Kind.CONSTANT]) + (samples[:1] + 0).astype("<f4").tobytes().lstrip(b"\0")
     source = seen.setdefault(samples.tobytes(), channel)
     return None if source == channel else bytes([Kind.COPY, source])
@@ -42,7 +47,8 @@ def _split_channels(payload: bytes, count: int) -> list[bytes]:
 def _constant(data: bytes, depth: Depth) -> np.float32:
     check(len(data) <= 4, "constant")
     value: np.float32 = np.frombuffer(data.rjust(4, b"\0"), "<f4")[0]
-    check(np.isfinite(value) and (depth == "float" or -1 <= value < 1), "constant")
+    check(np.isfinite(value) and not _is_subnormal(value), "constant")
+    check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), "constant")
     return value
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rnnadpcm.codec import smoother
 from rnnadpcm.codec.engine import Floats, Path, RangeReader, RangeWriter
-from rnnadpcm.codec.grids import GRIDS, KINDS, Grid, Kind, LossyGrid, check, fold_signs, unfold_signs
+from rnnadpcm.codec.grids import GRIDS, KINDS, Grid, Kind, LossyGrid, check, fold_signs, run_in, unfold_signs
 from rnnadpcm.codec.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.errors import StreamError
 from rnnadpcm.model import Model
@@ -28,7 +28,7 @@ def write_channel(
     scaling: Scaling, grid: Grid, path: Path, wanted: Floats, choice: int, frames: int, depth: Depth
 ) -> CodedChannel:
     """Write the search's path, with as much of smoother `choice` as brings it nearest to the `wanted` values."""
-    writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, : len(wanted)]
+    writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, run_in(grid) :][: len(wanted)]
     writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
     for numbers in grid.lists():
@@ -56,7 +56,7 @@ def read_channel(data: bytes, frames: int, depth: Depth, model: Model, predictio
     choice, strength = (reader.numbers(2) - 1).tolist() if isinstance(grid, LossyGrid) else (0, 0)
     check(choice < len(smoother.FRAME_SIZES) and strength <= smoother.MAX_STRENGTH, "smoother")
     quantizer = grid.quantizer()
-    trace = reader.replay(model, quantizer, count)
+    trace = reader.replay(model, quantizer, run_in(grid) + count)[:, run_in(grid) :]
     values = trace[VALUE, :count]
     if strength:
         values = smoother.apply(values, smoother.estimate(trace, quantizer, count, choice), strength)

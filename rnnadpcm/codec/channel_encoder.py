@@ -8,7 +8,7 @@ import numpy as np
 from rnnadpcm.codec import engine, noise
 from rnnadpcm.codec.channel import CodedChannel, write_channel
 from rnnadpcm.codec.engine import Beam, Doubles, Floats, Path
-from rnnadpcm.codec.grids import FINE_STEPS, MAX_STEP, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
+from rnnadpcm.codec.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
 from rnnadpcm.codec.scaling import FINEST_UNIT, to_working
 from rnnadpcm.codec.smoother import smoother_for
 from rnnadpcm.errors import SettingsError
@@ -61,7 +61,7 @@ class ChannelEncoder:
     def lossy_grid(self, coarseness: float) -> LossyGrid:
         """The planned steps times 2^coarseness. The ladder moves with them, so the size changes smoothly."""
         unit = FINEST_UNIT if self._unit is None else self._unit
-        octaves = np.log2(self._plan.steps) + coarseness
+        octaves = self._plan.octaves_at(coarseness)
         fraction = float(np.median(octaves)) % 1
         rungs = np.rint(2 * (octaves - fraction))
         rungs[rungs / 2 + fraction < unit + math.log2(EXACT_BELOW)] = 2 * unit - 2
@@ -69,15 +69,19 @@ class ChannelEncoder:
         return LossyGrid(unit, self._plan.frame_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
 
     def search(self, grid: Grid, beam: Beam, keep_notes: bool = False) -> Path:
-        quantizer = grid.quantizer()
+        quantizer, values = grid.quantizer(), self.values
         if isinstance(grid, LossyGrid):
             shaping, weights = self._plan.shaping, quantizer.steps**-2
         elif isinstance(grid, FixedGrid):
-            shaping, weights = self._fixed_rate_plan
-            quantizer = quantizer._replace(frame_size=self._plan.frame_size, steps=quantizer.steps.repeat(len(weights)))
+            values, size = np.pad(values, (RUN_IN, 0), "reflect"), self._plan.frame_size
+            starts = np.arange(0, len(values), size)
+            # At a fixed rate the noise follows the speech whatever is planned, so errors are weighed against that.
+            powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, starts) / size
+            shaping, weights = self._plan.shaping.take(starts // size, axis=0, mode="clip"), 100 / (powers + 1e-3)
+            quantizer = quantizer._replace(frame_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
-        return engine.search(self._model, quantizer, self.values, beam, shaping, weights, keep_notes)
+        return engine.search(self._model, quantizer, values, beam, shaping, weights, keep_notes)
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
         path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
@@ -114,10 +118,3 @@ class ChannelEncoder:
         if self._settings.tune == "snr":
             return noise.white_plan(len(self.values), rate, levels)
         return noise.perceptual_plan(self.values, rate, levels)
-
-    @functools.cached_property
-    def _fixed_rate_plan(self) -> tuple[Floats, Floats]:
-        """At a fixed rate the noise follows the speech whatever is planned, so errors are weighed against that."""
-        starts = np.arange(0, len(self.values), self._plan.frame_size)
-        powers = np.add.reduceat(np.diff(self.values, prepend=0) ** 2, starts) / self._plan.frame_size
-        return self._plan.shaping, (100 / (powers + 1e-3)).astype(np.float32)

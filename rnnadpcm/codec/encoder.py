@@ -143,7 +143,7 @@ def _send(file: IO[bytes], data: bytes) -> int:
 def _cut_spans(
     chunks: Iterable[Samples], channels: int, frames: int, shortest: int, ahead: int
 ) -> Iterator[tuple[Samples, Samples]]:
-    """Spans of `frames`, each with up to `ahead` frames that follow it. The last absorbs a remainder under `shortest`."""
+    """Spans of `frames`, each with up to `ahead` frames that follow. The last absorbs a rest under `shortest`."""
     held: list[Samples] = [np.empty((0, channels), np.float32)]
     held_frames = 0
     for chunk in chain(chunks, [None]):

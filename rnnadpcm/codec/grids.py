@@ -22,6 +22,8 @@ RUNGS = range(-20, 35)
 """Lossy steps lie on a ladder with rungs 3 dB apart."""
 FINE_STEPS = 256
 HALF_OCTAVE = 181 / 128
+RUN_IN = 32
+"""Samples that are coded first and dropped at a fixed rate, so that the step can grow to fit a block's loud start."""
 FIXED_LEVELS = {
     2: (34, 124),
     3: (16, 49, 92, 168),
@@ -57,7 +59,7 @@ def check(condition: object, what: str) -> None:
 
 def _one_frame(kind: int, step: float, **fields: object) -> Quantizer:
     check(step <= MAX_STEP, "step")
-    return Quantizer(kind, MAX_FRAME_SIZE, np.array([step], np.float32))._replace(**fields)  # type: ignore[arg-type]
+    return Quantizer(kind, MAX_FRAME_SIZE + RUN_IN, np.array([step], np.float32))._replace(**fields)  # type: ignore[arg-type]
 
 
 def _unit(number: int) -> int:
@@ -160,3 +162,7 @@ GRIDS: dict[Kind, type[Grid]] = {
     Kind.FIXED_RATE: FixedGrid,
 }
 KINDS = {grid: kind for kind, grid in GRIDS.items()}
+
+
+def run_in(grid: Grid) -> int:
+    return RUN_IN if isinstance(grid, FixedGrid) else 0

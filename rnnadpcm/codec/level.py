@@ -23,8 +23,8 @@ SLACK = {"perceptual": 8, "snr": 40}
 """The level is left alone while it is within this factor of the quieter window. SNR gains most from a steady one."""
 DRIFT = {"perceptual": 0.015, "snr": 0.002}
 """How far it moves towards the windows' mean in a segment."""
-NEW_SPEAKER = 3
-"""A fall by this much more than the slack is followed all the way."""
+NEW_SPEAKER = 60
+"""Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
 
@@ -54,23 +54,24 @@ class LevelTracker:
         means, lively = _judge(sliding_window_view(around, WINDOW))
         speech = np.where(lively, means, math.inf).tolist()
         quieter = np.minimum(np.minimum(means[:count], means[-count:]), powers).tolist()
+        louder = np.maximum(means[:count], means[-count:]).tolist()
 
         self._before = past[1 - WINDOW :]
         self._level = self._level or float(means.mean()) or float(powers.mean())
-        return np.array(list(map(self._move, quieter, speech[:count], speech[-count:])))
+        return np.array(list(map(self._move, quieter, louder, speech[:count], speech[-count:])))
 
-    def _move(self, quieter: float, behind: float, ahead: float) -> float:
+    def _move(self, quieter: float, louder: float, behind: float, ahead: float) -> float:
         """`behind` and `ahead` are the windows' powers, or infinite where they hold no speech.
 
-        `quieter` is the least of their powers, speech or not, and the segment's own.
+        `quieter` and `louder` bound their powers, speech or not. The first takes in the segment's own too.
         """
         level, speech = self._level, min(behind, ahead)
         self._paused = self._paused + 1 if speech == math.inf else 0
         if self._paused > WINDOW:
             level = max(level, min(PAUSE_DEPTH * quieter, self._highest))
-        elif level > NEW_SPEAKER * self._slack * speech:
-            level = speech
-        elif max(behind, ahead) < NEW_SPEAKER * self._slack * speech:
+        elif max(level, louder) > NEW_SPEAKER * speech:
+            level = min(level, speech)
+        elif max(behind, ahead) < math.inf:
             level += self._drift * ((behind + ahead) / 2 - level)
         self._level = max(min(level, self._slack * speech), quieter / self._slack)
         self._highest = max(self._highest, self._level)

@@ -15,6 +15,9 @@ BANDS = 32
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
 MIDDLE_LOUDNESS = 0.03
 """A middling frame's power, as a share of the speaker's level."""
+LEANING = 0.035
+"""When bits are few, loud frames get more of them, for the waveform's sake."""
+LEANING_FROM = -2.7
 TONAL_DB = 36
 """A spectrum's mean is this far above its geometric mean only in tones. Those cost few bits, so they get more."""
 TONAL_BONUS_DB = 24
@@ -36,7 +39,7 @@ class Masking(NamedTuple):
     tilt_db: tuple[float, ...]
 
 
-NARROW = Masking(0.49, 0.53, 0.009, -54, 0.83, (-6.5, -7.3, -4.6, 0, 3.2, 4.2, 4.2))
+NARROW = Masking(0.55, 0.59, 0.007, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8))
 WIDE = Masking(0.535, 0.626, 0.008, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7))
 
 
@@ -44,8 +47,13 @@ class NoisePlan(NamedTuple):
     frame_size: int
     shaping: Floats
     """Each frame's filter on past errors."""
-    steps: Doubles
-    """Each frame's wanted step at a coarseness of 1."""
+    octaves: Doubles
+    """The log2 of each frame's step, before the coarseness is added."""
+    leanings: Doubles
+    """What is added to that over the first octave of coarseness above LEANING_FROM."""
+
+    def octaves_at(self, coarseness: float) -> Doubles:
+        return self.octaves + coarseness + self.leanings * min(max(coarseness - LEANING_FROM, 0), 1)
 
 
 def frame_size_at(rate: int) -> int:
@@ -56,7 +64,7 @@ def white_plan(count: int, rate: int, levels: Doubles) -> NoisePlan:
     """White noise at a steady level, which gives the highest SNR."""
     frame_size = frame_size_at(rate)
     frames = -(-count // frame_size)
-    return NoisePlan(frame_size, np.zeros((frames, SHAPING_TAPS), np.float32), np.sqrt(levels))
+    return NoisePlan(frame_size, np.zeros((frames, SHAPING_TAPS), np.float32), np.log2(levels) / 2, np.zeros(frames))
 
 
 def _barks(hz: Doubles) -> Doubles:
@@ -68,6 +76,8 @@ class _Bands(NamedTuple):
     starts: NDArray[np.intp]
     shares: Doubles
     """Of the whole spectrum's width."""
+    speech_shares: Doubles
+    """Of the width up to 8 kHz."""
     cosines: Doubles
     """From the bands' densities, with the tilt, to correlations."""
 
@@ -82,24 +92,26 @@ def _bands(rate: int, masking: Masking) -> _Bands:
     place = (barks / barks[-1] + hz / hz[-1]) / 2
     starts = np.unique(np.searchsorted(place, np.arange(BANDS) / BANDS))
     shares = np.diff(starts, append=len(hz)) / len(hz)
+    speech = shares * (hz[starts] < TILT_KNOTS_HZ[-1])
     tilt = 10 ** (np.interp(hz, TILT_KNOTS_HZ, masking.tilt_db) / 10)
     tilt[[0, -1]] /= 2
     waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
     window /= np.sqrt(window @ window * len(hz))
-    return _Bands(window.astype(np.float32), starts, shares, np.add.reduceat(waves, starts))
+    return _Bands(window.astype(np.float32), starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts))
 
 
 def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
     """Noise that follows the speech part of the way, in time and in frequency."""
     masking = WIDE if rate >= WIDE_FROM_HZ else NARROW
     frame_size, bands = frame_size_at(rate), _bands(rate, masking)
-    size = len(bands.window)
+    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
+    size, surplus = len(bands.window), max(rate / 16000, 1)
     padded = np.zeros(len(values) + 2 * size, np.float32)
     padded[(size - frame_size) // 2 :][: len(values)] = values
     frames = sliding_window_view(padded, size)[::frame_size][: len(levels)]
     spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * bands.window)
     sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
-    densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10)
+    densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10) * surplus
     # einsum, unlike BLAS, starts no threads and gives the same sums however many cores there are.
     loudness = np.einsum("fb,b->f", densities, bands.shares)
     shapes = np.log(densities / loudness[:, None])
@@ -108,7 +120,8 @@ def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
 
     louder = np.log(loudness / MIDDLE_LOUDNESS)
     rise = np.exp(masking.across_time * louder - masking.bend * np.minimum(louder * louder, 49))
-    peakedness_db = -10 / np.log(10) * np.einsum("fb,b->f", shapes, bands.shares)
+    peakedness_db = -10 / np.log(10) * np.einsum("fb,b->f", shapes, bands.speech_shares) + 10 * np.log10(surplus)
     bonus_db = np.clip(2 * (peakedness_db - TONAL_DB), 0, TONAL_BONUS_DB)
     shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
-    return NoisePlan(frame_size, shaping.astype(np.float32), np.sqrt(residuals * rise * levels / 10 ** (bonus_db / 10)))
+    octaves = np.log2(residuals * rise * levels / 10 ** (bonus_db / 10)) / 2
+    return NoisePlan(frame_size, shaping.astype(np.float32), octaves, -LEANING * np.clip(louder, -7, 7))

@@ -14,10 +14,10 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (-0.6, -2.6, -5.6),
-    ("perceptual", True): (-0.6, -2.7, -5.6),
-    ("snr", False): (-0.9, -3.0, -6.5),
-    ("snr", True): (-0.9, -3.0, -6.5),
+    ("perceptual", False): (-1.25, -2.76, -5.62),
+    ("perceptual", True): (-1.2, -2.81, -5.7),
+    ("snr", False): (-0.85, -2.83, -6.1),
+    ("snr", True): (-0.9, -2.97, -6.35),
 }
 """At QUALITIES, for each tuning and for narrow and wide bands."""
 MAX_TRIES = 24
@@ -38,24 +38,15 @@ class Goal(NamedTuple):
     """Which end is a promise: the measure is at least `low`, or else it is at most `high`."""
 
 
-class Found(NamedTuple):
-    coarseness: float
-    slope: float
-    kept: bool
-    """Whether the promise was kept."""
+def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarseness: float) -> tuple[float, Result]:
+    """The secant method, kept within a bracket.
 
-
-def home_in(
-    attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarseness: float, tries: int = MAX_TRIES
-) -> tuple[Found, Result]:
-    """The secant method, kept within a bracket. Returns the try nearest to the goal that keeps its promise.
-
-    If none does, it returns the last. `Found.coarseness` is the best guess for a further try.
+    Returns the best guess for a further try, and the try nearest to the goal that kept its promise, or else the last.
     """
     aim, slope, finer, coarser = (goal.low + goal.high) / 2, goal.slope, -math.inf, math.inf
     best: tuple[float, Result] | None = None
     previous: tuple[float, float] | None = None
-    for tried in range(1, tries + 1):
+    for tried in range(1, MAX_TRIES + 1):
         measure, result = attempt(coarseness)
         if (measure >= goal.low if goal.must_be_high else measure <= goal.high) and (
             best is None or abs(measure - aim) < best[0]
@@ -65,10 +56,11 @@ def home_in(
             slope = min(max((measure - previous[1]) / (coarseness - previous[0]), slope / 3), slope * 3)
         finer, coarser = (coarseness, coarser) if measure < aim else (finer, coarseness)
         previous, coarseness = (coarseness, measure), coarseness + min(max((aim - measure) / slope, -8), 8)
-        if not finer < coarseness < coarser and coarser - finer < math.inf:
+        # At the finest scale the measure is jagged, and a closed bracket would hold on to one jag.
+        if not finer < coarseness < coarser and 0.02 < coarser - finer < math.inf:
             coarseness = (finer + coarser) / 2
         coarseness = min(max(coarseness, FINEST), COARSEST)
-        stuck = coarseness == previous[0] or (best is not None and tried >= 8)
+        stuck = coarseness == previous[0] or (best is not None and tried >= MAX_TRIES // 2)
         if goal.low <= measure <= goal.high or stuck:
             break
-    return Found(coarseness, slope, best is not None), best[1] if best else result
+    return coarseness, best[1] if best else result

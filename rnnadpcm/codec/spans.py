@@ -5,8 +5,7 @@ bytes do not depend on how many are coded at once.
 """
 
 import functools
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +16,14 @@ from rnnadpcm.codec.channel_encoder import ChannelEncoder
 from rnnadpcm.codec.engine import Doubles
 from rnnadpcm.codec.grids import Kind
 from rnnadpcm.codec.level import LevelTracker
-from rnnadpcm.codec.rate import Goal, coarseness_for, home_in
+from rnnadpcm.codec.rate import coarseness_for
+from rnnadpcm.codec.targets import meet_bit_rate, meet_snr
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.model import Model
-from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Samples, Settings
+from rnnadpcm.settings import Layout, Samples, Settings
 
 TARGET_SECONDS = 30
 MAX_SPAN_SAMPLES = 1 << 22
-RATE_TOLERANCE = 0.018
-SNR_TOLERANCE_DB = 0.28
-SEARCH_SAVES_OCTAVES = {"bitrate": (0, 0.1, 0.15, 0.17, 0.19), "snr": (0, 0, 0, 0, 0)}
-"""How much finer the steps can be at each effort than at effort 1, for the same measure."""
 
 
 class CodedBlock(NamedTuple):
@@ -89,14 +85,15 @@ class SpanCoder:
     def _code_channels(
         self, encoders: dict[tuple[int, int], ChannelEncoder], frames: int, overhead_bytes: int
     ) -> dict[tuple[int, int], CodedChannel]:
-        settings = self._settings
+        settings, rate = self._settings, self._layout.rate
         if settings.mode == "bitrate":
-            return dict(zip(encoders, self._meet_rate(list(encoders.values()), frames, overhead_bytes), strict=True))
+            met = meet_bit_rate(list(encoders.values()), settings, rate, frames, overhead_bytes)
+            return dict(zip(encoders, met, strict=True))
         if settings.mode == "snr":
             coded: dict[tuple[int, int], CodedChannel] = {}
             for channel in range(self._layout.channels):
                 if own := {key: encoder for key, encoder in encoders.items() if key[1] == channel}:
-                    coded.update(zip(own, self._meet_snr(list(own.values())), strict=True))
+                    coded.update(zip(own, meet_snr(list(own.values()), settings, rate), strict=True))
             return coded
         return {key: self._code_alone(encoder) for key, encoder in encoders.items()}
 
@@ -107,67 +104,6 @@ class SpanCoder:
         if settings.mode == "bits":
             return encoder.fixed_rate(int(settings.value))
         return encoder.lossless if settings.mode == "lossless" else encoder.bounded(int(settings.value))
-
-    def _meet_rate(self, encoders: Sequence[ChannelEncoder], frames: int, overhead_bytes: int) -> list[CodedChannel]:
-        bytes_per_kbps = 125 * frames / self._layout.rate
-        budget = math.floor(self._settings.value * bytes_per_kbps)
-        count = sum(len(encoder.values) for encoder in encoders)
-
-        def spare_bytes(coded: list[CodedChannel]) -> float:
-            return budget - overhead_bytes - sum(len(channel.data) for channel in coded)
-
-        bits = 8 * budget / max(count, 1)
-        goal = Goal(0, RATE_TOLERANCE * budget, count / 8 * min(1, 0.1 + 0.45 * bits), must_be_high=True)
-        coded = (
-            self._meet(encoders, spare_bytes, goal, octaves_finer=3 * math.log2((bits + 1.5) / 3) * 1.1)
-            if count
-            else []
-        )
-        if spare_bytes(coded) < 0:
-            least = math.ceil(100 * (budget - spare_bytes(coded)) / bytes_per_kbps) / 100
-            raise SettingsError(f"{self._settings.value:g} kbit/s cannot be met: the least is {least:g} for this audio")
-        return coded
-
-    def _meet_snr(self, encoders: Sequence[ChannelEncoder]) -> list[CodedChannel]:
-        target = self._settings.value
-        signal = sum(_energy(encoder.samples) for encoder in encoders)
-
-        def shortfall_db(coded: list[CodedChannel]) -> float:
-            pairs = zip(encoders, coded, strict=True)
-            noise = sum(_energy(encoder.samples.astype(np.float64) - channel.decoded) for encoder, channel in pairs)
-            return target + 10 * math.log10(max(noise / signal, 1e-14))
-
-        goal = Goal(-SNR_TOLERANCE_DB, -1e-3, 6, must_be_high=False)
-        coded = self._meet(encoders, shortfall_db, goal, octaves_finer=(target - 28) / 6)
-        if shortfall_db(coded) > 0:
-            most = math.floor(target - shortfall_db(coded))
-            raise SettingsError(f"an SNR of {target:g} dB cannot be met: the most is {most} for this audio")
-        return coded
-
-    def _meet(
-        self,
-        encoders: Sequence[ChannelEncoder],
-        measure: Callable[[list[CodedChannel]], float],
-        goal: Goal,
-        octaves_finer: float,
-    ) -> list[CodedChannel]:
-        """Get close with the quickest search, starting this much finer than the default quality; then search fully."""
-        settings = self._settings
-
-        def attempt(effort: int, coarseness: float) -> tuple[float, list[CodedChannel]]:
-            coded = [encoder.lossy(coarseness, effort) for encoder in encoders]
-            return measure(coded), coded
-
-        coarseness = coarseness_for(DEFAULT_QUALITY, settings.tune, self._layout.rate) - octaves_finer
-        if settings.effort > 1:
-            rough = goal._replace(low=goal.low - goal.slope / 4, high=goal.high + goal.slope / 4)
-            found, _ = home_in(functools.partial(attempt, 1), rough, coarseness)
-            coarseness = found.coarseness - SEARCH_SAVES_OCTAVES[settings.mode][settings.effort - 1]
-        return home_in(functools.partial(attempt, settings.effort), goal, coarseness)[1]
-
-
-def _energy(samples: Samples | Doubles) -> float:
-    return float(np.square(samples, dtype=np.float64).sum())
 
 
 def _assemble(

@@ -117,10 +117,10 @@ class FixedRate(Kind):
         require(self.bits in FIXED_RATE_NUMBERS, "bits")
         numbers = FIXED_RATE_NUMBERS[self.bits]
         self.levels = sorted(sign * n / 32 for n in numbers for sign in (-1, 1))
-        self.steps = np.full(length, 2 * numbers[0] / 32, f32)
+        self.steps = np.full(length + 32, 2 * numbers[0] / 32, f32)
 
     def d(self, t, scale):
-        return self.steps[t] * scale
+        return min(self.steps[t] * scale, f32(2**18))
 
     def origin_and_gain(self, t, mean, scale):
         return mean, scale

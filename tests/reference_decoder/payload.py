@@ -35,5 +35,6 @@ def decode_payload(payload, header, frames):
 def constant(data, depth):
     require(len(data) <= 4, "constant")
     value = np.frombuffer(data.rjust(4, b"\0"), "<f4")[0]
-    require(np.isfinite(value) and (depth == 2 or -1 <= value < 1), "constant")
+    require(np.isfinite(value) and not 0 < abs(value) < 2**-126, "constant")
+    require(depth == 2 or (-1 <= value < 1 and (float(value) * 2 ** (15, 23)[depth]).is_integer()), "constant")
     return value

@@ -4,6 +4,7 @@ import numpy as np
 
 from .arithmetic import f32, zeros
 from .fields import require
+from .kinds import FixedRate
 from .paper import Paper
 from .range_decoder import RangeDecoder, signed
 from .rnn import Rnn
@@ -19,12 +20,13 @@ def decode_predicted(read_kind, data, header, frames):
     length = int(is_sound.sum())
     kind = read_kind(decoder, length)
 
-    values, means, scales, taps = loop(decoder, kind, header.model, length)
+    run_in = 32 if read_kind is FixedRate else 0
+    values, means, scales, taps = loop(decoder, kind, header.model, run_in + length)
     if kind.strength:
         values = smooth(kind, values, means, scales, taps)
 
     samples = zeros(frames)
-    samples[is_sound] = to_samples(values, offset, shift, header.depth)
+    samples[is_sound] = to_samples(values[run_in:], offset, shift, header.depth)
     return samples
 
 
