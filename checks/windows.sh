@@ -1,7 +1,7 @@
-#!/bin/sh
+#!/usr/bin/env bash
 # Compiles the kernels and decodes the golden streams with Windows's Python and wheels, under Wine.
 # Usage: windows.sh PYTHON_WITH_UV FOLDER
-set -eu
+set -euo pipefail
 # From 3.12 on, Python's `platform` module makes a call that Wine 8 lacks.
 python=$1 folder=$PWD/$2 version=3.11
 
@@ -14,5 +14,6 @@ fi
 # The C runtime is Microsoft's own, which comes with this Python.
 export WINEPREFIX="$folder-wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
 export PYTHONPATH="Z:$PWD" RNNADPCM_CACHE="Z:$folder/kernels"
-wine "$folder/python.exe" tests/golden/verify.py
-wine "$folder/python.exe" tests/golden/verify.py --flush-to-zero
+# Under Wine, Python cannot start if its output is a file.
+wine "$folder/python.exe" tests/golden/verify.py 2>&1 | cat
+wine "$folder/python.exe" tests/golden/verify.py --flush-to-zero 2>&1 | cat

@@ -66,7 +66,7 @@ def test_tags_that_a_pipe_brings_too_late_are_reported(long_speech):
 
 @pytest.mark.parametrize("command", ["encode", "decode"])
 def test_output_begins_before_the_input_ends(long_speech, long_stream, command):
-    data = ENDLESS_WAV + long_speech[:80_000].tobytes() if command == "encode" else long_stream[:-2000]
+    data = ENDLESS_WAV + long_speech[:90_000].tobytes() if command == "encode" else long_stream[:-2000]
     with subprocess.Popen([*COMMAND, command, "-j", "8", "-", "-"], **PIPES, bufsize=0) as process:
         process.stdin.write(data)
         received = b""

@@ -22,7 +22,7 @@ def _is_subnormal(value: np.float32) -> bool:
 
 def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | None:
     """The bytes of a channel that is constant or repeats one of those `seen` before it in the block."""
-    samples = columns[channel]
+    samples: Floats = columns[channel]
     if samples.min() == samples.max() and not _is_subnormal(samples[0]):
         return bytes([Kind.CONSTANT]) + (samples[:1] + 0).astype("<f4").tobytes().lstrip(b"\0")
     source = seen.setdefault(samples.tobytes(), channel)

@@ -77,7 +77,8 @@ class ChannelEncoder:
             starts = np.arange(0, len(values), size)
             # At a fixed rate the noise follows the speech whatever is planned, so errors are weighed against that.
             powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, starts) / size
-            shaping, weights = self._plan.shaping.take(starts // size, axis=0, mode="clip"), 100 / (powers + 1e-3)
+            shaping = self._plan.shaping.take(starts // size, axis=0, mode="clip")
+            weights = (100 / (powers + 1e-3)).astype(np.float32)
             quantizer = quantizer._replace(frame_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)

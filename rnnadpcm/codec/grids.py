@@ -93,7 +93,7 @@ class SetGrid(NamedTuple):
     values: Numbers
 
     def lists(self) -> list[ArrayLike]:
-        return [[self.unit - FINEST_UNIT + 1, len(self.values), fold_signs(self.values[0])], np.diff(self.values)]
+        return [[self.unit - FINEST_UNIT + 1, len(self.values), int(fold_signs(self.values[0]))], np.diff(self.values)]
 
     @staticmethod
     def read(read: Read, count: int) -> "SetGrid":

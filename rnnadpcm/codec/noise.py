@@ -86,7 +86,7 @@ class _Bands(NamedTuple):
 def _bands(rate: int, masking: Masking) -> _Bands:
     size = frame_size_at(rate) * 8 // 5 // 2 * 2
     window = np.hanning(size + 2)[1:-1]
-    hz = np.fft.rfftfreq(size, 1 / rate)
+    hz = np.linspace(0, rate / 2, size // 2 + 1)
     barks = _barks(hz)
     # Half of the bands are spread evenly in Hz, so that the filter can follow the top of the spectrum too.
     place = (barks / barks[-1] + hz / hz[-1]) / 2

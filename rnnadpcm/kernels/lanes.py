@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import VarArg
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
 
@@ -41,7 +42,7 @@ def inline(function: Function) -> Function:
     return _jit(function, forceinline=True)
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(f"lanes{width}")
@@ -66,7 +67,7 @@ def _primitive(result: Callable[..., Any]) -> Callable[[Emitter], Any]:
                 return kind and kind(*kinds)
 
         infer_global(emit, types.Function(Template))
-        lower_builtin(emit, types.VarArg(types.Any))(lower)
+        lower_builtin(emit, VarArg(types.Any))(lower)
         return emit
 
     return define

@@ -54,7 +54,7 @@ def edge_below(ladder: Ladder, index: int) -> f64:
 
 
 @inline
-def nearest(ladder: Ladder, value: f64) -> int:
+def nearest(ladder: Ladder, value: f32 | f64) -> int:
     """The index whose cell holds a value."""
     origin, gain, levels = ladder
     level = (value - origin) * (1 / gain)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rnnadpcm.codec.engine import Floats
 from rnnadpcm.records import INPUTS, OUTPUT_LIMIT, SIGNED_INPUTS, network_fields
@@ -145,7 +146,7 @@ def fit(
         start = rng.integers(max(len(rows) - count, 1))
         return rows[start : start + count]
 
-    velocity = {name: np.zeros_like(array) for name, array in weights.items()}
+    velocity: dict[str, NDArray[np.floating]] = {name: np.zeros_like(array) for name, array in weights.items()}
     for step in range(steps):
         if step % REFRESH_EVERY == 0:
             m_step = MStep(weights, some(2 * BATCH_ROWS))
@@ -156,7 +157,7 @@ def fit(
         caution = 1 / max(promised / TRUSTED_GAIN, 1) ** 0.5
         velocity = {name: MOMENTUM * velocity[name] + caution * changes[name] for name in weights}
         size = pace * STEP * min((step + 1) / 50, 1) * (1 - step / steps)
-        weights = {name: weights[name] + size * (velocity[name] - DECAY * weights[name]) for name in weights}
+        weights = {name: np.asarray(old + size * (velocity[name] - DECAY * old), "f4") for name, old in weights.items()}
         on_step(weights)
     return _balanced(weights)
 

@@ -47,8 +47,8 @@ def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> li
     )
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
     kept = engine.estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
-    weights = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
-    targets = smoother.padded(np.stack([(encoder.values - path.trace[VALUE, :count]) / steps, weights]), size)
+    emphasis = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
+    targets = smoother.padded(np.stack([(encoder.values - path.trace[VALUE, :count]) / steps, emphasis]), size)
     groups = []
     for number, rows in enumerate(kept.swapaxes(2, 3)):
         errors, weights = targets[:, (number * BATCH + 1) * hop : (number + 1) * BATCH * hop].reshape(2, -1, hop)
