@@ -1,4 +1,4 @@
-"""The examples of usage.md, corpora.md, python.md, compare.md and format.md."""
+"""The examples of the README and the manual."""
 
 import io
 import os
@@ -31,7 +31,7 @@ def can_run(code):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
-@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md"])
+@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md", "training.md", "../README.md"])
 def test_the_examples_run(here, speech, page):
     Path("corpus/s1").mkdir(parents=True)
     for name in "talk.wav", "corpus/s1/talk.wav", "corpus/s1/other.flac":
@@ -39,7 +39,7 @@ def test_the_examples_run(here, speech, page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "SLURM_ARRAY_TASK_ID": "0", "PARALLEL_HOME": str(here)}
     runnable = [(language, code) for language, code in examples(page, "sh|python") if can_run(code)]
-    assert len(runnable) >= 3
+    assert runnable
     for language, code in runnable:
         Path("example").write_text(code)
         command = ["sh", "-e", "example"] if language == "sh" else [sys.executable, "example"]

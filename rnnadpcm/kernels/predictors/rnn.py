@@ -43,8 +43,7 @@ def prepare(s: Record, shared: Record, note: Record, t: int, step: f32) -> None:
     samples, errors, weights = load(s.samples), load(s.errors), load(s.main.weights)
     inputs = _with_pitch(samples, s.next)
     short_inputs = _with_pitch(head(samples, load(s.short.weights)), s.next)
-    rls.present(s.main, inputs)
-    rls.present(s.short, short_inputs)
+    lagged = totals(pitch.weighted(s.pitch, pitch.RESIDUAL, t, 1), pitch.weighted(s.pitch, pitch.POWER, t, 1))
     short_terms = load(s.short.weights) * short_inputs
     guesses = totals(
         weights * inputs,
@@ -56,7 +55,8 @@ def prepare(s: Record, shared: Record, note: Record, t: int, step: f32) -> None:
         weights * _with_pitch(load(s.periodic), f32(0)),
         pitch.weighted(s.pitch, pitch.SAMPLE, t, 0),
     )
-    lagged = totals(pitch.weighted(s.pitch, pitch.RESIDUAL, t, 1), pitch.weighted(s.pitch, pitch.POWER, t, 1))
+    rls.present(s.main, inputs)
+    rls.present(s.short, short_inputs)
     s.linear, s.short_linear, s.echo = lane(guesses, 0), lane(guesses, 1), lane(guesses, 5)
     before, s.now, s.next = s.now, s.next, lane(lagged, 0)
     periodic_miss = s.periodic[0] - s.samples[0]
@@ -109,12 +109,6 @@ def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
     variance = (f32(0.6) * s.recent + f32(0.4) * power) + f32(0.2) * (step * step)
     deviation = np.sqrt(variance)
     s.trust = deviation * np.sqrt(deviation)
-    rls.correct(s.main, t, error, s.trust, shared.forget)
-    rls.correct(s.short, t, short_error, s.trust, shared.short_forget)
-    weights = load(s.main.weights)
-    for i in range(len(AVERAGE_RATES)):
-        average = row(s.averages, i)
-        store_row(s.averages, i, average + (weights - average) * AVERAGE_RATES[i])
 
     errors = load(s.errors)
     echo_gain = shared.echo_rate * (error - s.echo) / ((s.slow + s.medium) + power)
@@ -135,3 +129,11 @@ def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
     s.pitch_error += f32(0.1) * ((pitch_miss * pitch_miss + POWER_FLOOR) - s.pitch_error)
     s.surprise += f32(0.1) * ((miss * miss + POWER_FLOOR) - s.surprise)
     pitch.remember(s.pitch, t, residual, sample, s.fast, shared.pitch_decay)
+
+    # The linear units come last: the work above fills the time that `trust` takes to work out.
+    rls.correct(s.main, t, error, s.trust, shared.forget)
+    rls.correct(s.short, t, short_error, s.trust, shared.short_forget)
+    weights = load(s.main.weights)
+    for i in range(len(AVERAGE_RATES)):
+        average = row(s.averages, i)
+        store_row(s.averages, i, average + (weights - average) * AVERAGE_RATES[i])
