@@ -26,3 +26,7 @@ $(FUZZERS): fuzz-%: setup
 	$(PYTHON) -m pip install --quiet atheris
 	mkdir -p $(CHECKS)
 	$(PYTHON) checks/fuzz_$*.py -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(CHECKS)/$*-
+
+.PHONY: soak
+soak: setup
+	$(PYTHON) checks/soak.py
