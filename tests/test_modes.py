@@ -41,11 +41,20 @@ def test_a_bit_rate_counts_all_channels_and_spans_whatever_the_threads(speech):
     assert data == rnnadpcm.encode(call, 8000, bitrate=20, effort=1, jobs=3)
 
 
-def test_a_rate_that_cannot_be_met_says_what_can(speech):
+@pytest.mark.parametrize("silent_frames", [0, 270000])
+def test_long_tags_are_paid_for_over_several_spans(speech, silent_frames):
+    samples = np.concatenate([np.zeros(silent_frames, np.int16), np.resize(speech, 800000 - silent_frames)])
+    data = rnnadpcm.encode(samples, 8000, bitrate=8, effort=1, tags={"comment": "x" * 40000})
+    assert len(data) <= 100000
+    assert snr(samples, rnnadpcm.decode(data, dtype="int16")[0]) > 10
+
+
+@pytest.mark.parametrize(("frames", "kbps"), [(4000, 0.5), (4000, 0.001), (2, 8), (50, 1)])
+def test_a_rate_that_cannot_be_met_says_what_can(speech, frames, kbps):
     with pytest.raises(rnnadpcm.SettingsError, match="cannot be met") as refusal:
-        size(speech[:4000], bitrate=0.5)
+        size(speech[:frames], bitrate=kbps)
     least = float(re.search(r"least is ([\d.]+)", str(refusal.value))[1])
-    assert round_trip(speech[:4000], bitrate=least)[1] <= least < 2
+    assert size(speech[:frames], bitrate=least) <= least * frames / 64 < 125
 
 
 def test_a_rate_above_lossless_gives_lossless(speech):

@@ -15,6 +15,7 @@ from rnnadpcm.codec.block import decode_block
 from rnnadpcm.codec.level import look_ahead_frames
 from rnnadpcm.codec.pipeline import Progress, run_in_order, thread_count
 from rnnadpcm.codec.spans import CodedBlock, SpanCoder
+from rnnadpcm.codec.targets import bytes_at
 from rnnadpcm.errors import StreamError
 from rnnadpcm.io import container
 from rnnadpcm.io.audio import Audio
@@ -84,21 +85,31 @@ class Encoder:
 
     def _jobs(self) -> Iterator[Callable[[], _CodedSpan]]:
         """One for each span, and at least one. The header is made when the first span has been read."""
-        coder, number = self._coder, 0
+        coder, number, header_bytes_left = self._coder, 0, 0
         chunks = self._audio.samples(lossless=self._settings.mode == "lossless")
         shortest_last = coder.span_frames // 2 if coder.span_frames > coder.block_frames else 1
         ahead = look_ahead_frames(self._layout.rate)
         for samples, following in _cut_spans(chunks, self._layout.channels, coder.span_frames, shortest_last, ahead):
             self._source_crc = container.samples_crc(samples, self._source_crc)
-            overhead = 0 if len(following) else container.END_BYTES
             if number == 0:
                 self._make_header()
-                overhead += len(self._packed_header)
+                header_bytes_left = len(self._packed_header)
+            if len(following):
+                overhead = self._header_share(header_bytes_left, len(samples))
+                header_bytes_left -= overhead
+            else:
+                overhead = header_bytes_left + container.END_BYTES
             for start in range(0, len(samples), coder.block_frames):
                 frames = min(coder.block_frames, len(samples) - start)
                 overhead += container.block_overhead(self._header, number, frames)
                 number += 1
             yield partial(self._code, samples, coder.prepare(samples, overhead, following) if len(samples) else list)
+
+    def _header_share(self, bytes_left: int, frames: int) -> int:
+        """At a bit rate, long tags or a model are paid for over several spans, each with at most half its bytes."""
+        if self._settings.mode != "bitrate":
+            return bytes_left
+        return min(bytes_left, int(bytes_at(self._settings.value, frames, self._layout.rate) / 2))
 
     def _make_header(self) -> None:
         model = self._model

@@ -15,16 +15,21 @@ from rnnadpcm.settings import DEFAULT_QUALITY, Settings
 
 RATE_TOLERANCE = 0.019
 SNR_TOLERANCE_DB = 0.29
+LEAST_MARGIN_BYTES = 3
+"""The header holds the rate, so the one that a refusal suggests can make it longer."""
 SEARCH_GAINS = (0, 0.65, 1, 1.12, 1.2)
 """What each effort's search gains over effort 1, relative to the default's. This and the fitted lines below only
 choose where to start: if they are off, a target costs more passes."""
 
 
+def bytes_at(kbps: float, frames: int, rate: int) -> float:
+    return kbps * (125 * frames / rate)
+
+
 def meet_bit_rate(
     encoders: Sequence[ChannelEncoder], settings: Settings, rate: int, frames: int, overhead_bytes: int
 ) -> list[CodedChannel]:
-    bytes_per_kbps = 125 * frames / rate
-    budget = math.floor(settings.value * bytes_per_kbps)
+    budget = math.floor(bytes_at(settings.value, frames, rate))
     count = sum(len(encoder.values) for encoder in encoders)
 
     def spare_bytes(coded: list[CodedChannel]) -> float:
@@ -32,14 +37,16 @@ def meet_bit_rate(
 
     coded = []
     if count:
-        bits, shaped = 8 * budget / count, settings.tune == "perceptual"
+        bits, shaped = 8 * max(budget, 1) / count, settings.tune == "perceptual"
         goal = Goal(0, RATE_TOLERANCE * budget, count / 8 * min(1, bits / (0.9 + 0.8 * bits)), must_be_high=True)
         start = _default(settings, rate) - 3.3 * math.log2((bits + 1.5) / 3)
         saving = max(0.42 - 0.105 * bits, 0.04) * (1 if shaped else 0.76)
         coded = _meet(encoders, spare_bytes, goal, settings.effort, start, -saving)
     if spare_bytes(coded) < 0:
-        least = math.ceil(100 * (budget - spare_bytes(coded)) / bytes_per_kbps) / 100
-        raise SettingsError(f"{settings.value:g} kbit/s cannot be met: the least is {least:g} for this audio")
+        least = math.ceil(100 * (budget - spare_bytes(coded) + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
+        raise SettingsError(
+            f"{settings.value:g} kbit/s cannot be met: the least is {least:g} for this audio, its header and its tags"
+        )
     return coded
 
 
