@@ -19,6 +19,7 @@ VERSION = 1
 MAX_MODEL_BYTES = 65536
 BUILTIN_NAMES = ("rnn-8k", "rnn-16k", "paper")
 """Streams name these by their checksums, so a released one is never changed or removed."""
+MODEL_NAMES = ("rnn", *BUILTIN_NAMES)
 WIDE_FROM_HZ = 12000
 
 
@@ -112,10 +113,14 @@ def choose_model(choice: str | os.PathLike[str] | Model, rate: int) -> Model:
         choice = "rnn-16k" if rate >= WIDE_FROM_HZ else "rnn-8k"
     if choice in BUILTIN_NAMES:
         return _builtin(choice)
+    return read_model(choice)
+
+
+def read_model(path: str | os.PathLike[str]) -> Model:
     try:
-        with Path(choice).open("rb") as file:
+        with Path(path).open("rb") as file:
             return Model.from_bytes(file.read(MAX_MODEL_BYTES + 1))
     except OSError as error:
-        raise SettingsError(f"model {os.fspath(choice)!r} is not rnn, paper or a file: {error.strerror}") from error
+        raise SettingsError(f"model {os.fspath(path)!r} is not rnn, paper or a file: {error.strerror}") from error
     except StreamError as error:
-        raise type(error)(f"model {os.fspath(choice)!r}: {error}") from error
+        raise type(error)(f"model {os.fspath(path)!r}: {error}") from error

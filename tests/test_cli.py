@@ -152,3 +152,10 @@ def test_a_short_wav_needs_no_heavy_imports(cli, talk):
         assert log.returncode == 0
         assert "numpy" in imported
         assert not imported & {"numba", "soundfile", "tqdm", "distributed", "multiprocessing", "concurrent"}
+
+
+def test_a_file_called_rnn_does_not_change_the_model(cli, speech):
+    Path("rnn").touch()
+    soundfile.write("wide.wav", speech[:999], 16000)
+    cli("encode", "wide.wav", "a.rna")
+    assert rnnadpcm.info("a.rna").model == "rnn-16k"

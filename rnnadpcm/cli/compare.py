@@ -15,11 +15,11 @@ from rnnadpcm.errors import Error
 from rnnadpcm.io.container import MIN_RATE
 from rnnadpcm.io.outputs import open_output
 from rnnadpcm.io.signatures import suffix_of
-from rnnadpcm.model import BUILTIN_NAMES
+from rnnadpcm.model import MODEL_NAMES, read_model
 from rnnadpcm.options import ModelChoice
 from rnnadpcm.settings import DEFAULT_EFFORT, Tune
 from rnnadpcm.study.against import Rival, find_recordings
-from rnnadpcm.study.baselines import PREDICTOR_NAMES, choose_predictor
+from rnnadpcm.study.baselines import PREDICTOR_NAMES
 from rnnadpcm.study.compare import Comparison, compare
 from rnnadpcm.study.reports import Report
 from rnnadpcm.study.results import Rate, Row
@@ -87,7 +87,10 @@ def command(
     rates = [*(Rate("bitrate", value) for value in bitrates), *(Rate("bits", value) for value in bits)]
     names = models or (PREDICTOR_NAMES if rates or not against else ())
     rates = list(dict.fromkeys(rates or [Rate()] * bool(names)))
-    comparison = Comparison({name: _loaded(name) for name in names}, rates, tune, effort, perceptual=perceptual)
+    choices: dict[str, ModelChoice] = {
+        name: name if name in (*PREDICTOR_NAMES, *MODEL_NAMES) else read_model(name) for name in names
+    }
+    comparison = Comparison(choices, rates, tune, effort, perceptual=perceptual)
     with arguments.usage_errors():
         for rate in rates or [Rate()]:
             comparison.settings(rate, MIN_RATE)
@@ -115,11 +118,6 @@ def _require(options: Sequence[str]) -> None:
     for option in options:
         if importlib.util.find_spec(_EXTRAS[option]) is None:
             raise Error(f"--{option} needs {_EXTRAS[option]}: pip install 'rnnadpcm[{option}]'")
-
-
-def _loaded(name: str) -> ModelChoice:
-    """A model file is read once, here. `rnn` stands for the model that suits each file's rate."""
-    return name if name in (*PREDICTOR_NAMES, *BUILTIN_NAMES) else choose_predictor(name, MIN_RATE)
 
 
 def _originals(paths: Sequence[str], files_from: str | None) -> list[Entry]:

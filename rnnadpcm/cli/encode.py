@@ -1,6 +1,5 @@
 """rnnadpcm encode"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,10 +7,10 @@ import click
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
 from rnnadpcm.errors import AudioError, SettingsError
-from rnnadpcm.io.container import MIN_RATE, check_layout
+from rnnadpcm.io.container import check_layout
 from rnnadpcm.io.pcm import parse_encoding
 from rnnadpcm.io.reading import RawFormat
-from rnnadpcm.model import choose_model
+from rnnadpcm.model import MODEL_NAMES, read_model
 from rnnadpcm.options import Coding, EncodeOptions, make_settings
 from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
 
@@ -64,8 +63,7 @@ def command(
     if any("=" not in tag[1:] for tag in tags):
         raise click.UsageError("a tag is given as KEY=TEXT")
     # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
-    loaded = choose_model(model, MIN_RATE)
-    choice = model if loaded.builtin and not Path(model).is_file() else loaded
+    choice = model if model in MODEL_NAMES else read_model(model)
     texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
     convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts))
 
