@@ -2,6 +2,7 @@
 
 import io
 import operator
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rnnadpcm.codec.decoder import Decoder, model_of
 from rnnadpcm.codec.encoder import Encoder
-from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
+from rnnadpcm.errors import AudioError, AudioWarning, FileError, SettingsError, UnsupportedError
 from rnnadpcm.io import pcm
 from rnnadpcm.io.audio import CHUNK_FRAMES, Audio, clipping_warning
 from rnnadpcm.io.container import MAX_CHANNELS, Header
-from rnnadpcm.io.inputs import File, Input, open_input
+from rnnadpcm.io.inputs import File, Input, name_of, open_input
 from rnnadpcm.io.outputs import open_output
+from rnnadpcm.io.signatures import AUDIO_SUFFIXES, suffix_of
 from rnnadpcm.io.stream_reader import StreamReader
 from rnnadpcm.model import choose_model
 from rnnadpcm.options import Coding, ModelChoice, make_settings
@@ -84,7 +86,9 @@ def write(
     Give at most one of `quality` (0 to 10), `bitrate` (kbit/s), `snr` (dB), `max_error`, `bits` and `lossless`.
     `effort` is 1 to 5, and `tune` is "perceptual" or "snr". `jobs` limits the threads.
     """
-    settings = make_settings(**coding)
+    if isinstance(file, str | os.PathLike) and suffix_of(name_of(file)) in AUDIO_SUFFIXES:
+        raise FileError(f"{name_of(file)}: a stream may not have an audio extension")
+    settings, jobs = make_settings(**coding), _threads(jobs)
     audio = _audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
     encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify)
     with open_output(file, overwrite=True) as output:
@@ -137,7 +141,7 @@ def read(
         decoder = Decoder(reader, start, stop, None if channel is None else _whole(channel, "channel"))
         pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
         clipped = 0
-        for piece in decoder.pieces(jobs):
+        for piece in decoder.pieces(_threads(jobs)):
             if bits and reader.header.layout.depth == "float":
                 clipped += pcm.count_clipped(piece)
             pieces.append(pcm.to_integers(piece, bits) if bits else piece)
@@ -201,9 +205,15 @@ def _format_of(dtype: DTypeLike) -> str:
         raise SettingsError(f"dtype must be one of {', '.join(pcm.DTYPE_FORMATS)}, not {dtype}") from None
 
 
+def _threads(jobs: int | None) -> int | None:
+    if jobs is not None and (jobs := _whole(jobs, "jobs")) < 1:
+        raise SettingsError(f"jobs must be at least 1, or None for all cores, not {jobs}")
+    return jobs
+
+
 def _whole(number: float, name: str) -> int:
     if hasattr(number, "__index__"):
         return operator.index(number)
-    if isinstance(number, float) and number.is_integer():
+    if isinstance(number, float | np.floating) and float(number).is_integer():
         return int(number)
     raise SettingsError(f"{name} must be a whole number, not {number!r}")

@@ -53,7 +53,7 @@ class Settings:
             raise SettingsError(f"{name} must be from {low} to {high}, not {self.value:g}")
         if self.mode in ("max_error", "bits") and self.value != math.floor(self.value):
             raise SettingsError(f"{name} must be a whole number, not {self.value:g}")
-        if self.effort not in range(1, 6):
-            raise SettingsError(f"effort must be from 1 to 5, not {self.effort}")
+        if not hasattr(self.effort, "__index__") or self.effort not in range(1, 6):
+            raise SettingsError(f"effort must be from 1 to 5, not {self.effort!r}")
         if self.tune not in get_args(Tune):
             raise SettingsError(f"tune must be perceptual or snr, not {self.tune!r}")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import SMALL_BLOCK, Pipe
+from conftest import SMALL_BLOCK, Pipe, read16
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -157,6 +157,9 @@ MISTAKES = {
     "not an rnnadpcm stream": lambda: rnnadpcm.decode(b"RIFF...."),
     "use read": lambda: rnnadpcm.decode("a.rna"),
     "binary file": lambda: rnnadpcm.read(io.StringIO()),
+    "effort must be from 1 to 5, not 3.0": lambda: rnnadpcm.encode(np.zeros(9), 8000, effort=3.0),
+    "jobs must be at least 1": lambda: rnnadpcm.encode(np.zeros(9), 8000, jobs=-1),
+    "binary file object, not StringIO": lambda: rnnadpcm.write(io.StringIO(), np.zeros(9), 8000),
     "missing.rna: No such file": lambda: rnnadpcm.info("missing.rna"),
 }
 
@@ -165,3 +168,9 @@ MISTAKES = {
 def test_mistakes_raise_our_errors(words):
     with pytest.raises(rnnadpcm.Error, match=words):
         MISTAKES[words]()
+
+
+def test_write_does_not_replace_a_recording(talk):
+    with pytest.raises(rnnadpcm.FileError, match="audio extension"):
+        rnnadpcm.write("talk.wav", talk, 8000)
+    assert np.array_equal(read16("talk.wav"), talk)

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from rnnadpcm.errors import FileError
+from rnnadpcm.errors import FileError, SettingsError
 from rnnadpcm.io.inputs import File, file_errors, name_of
 
 PARTIAL_SUFFIX = ".rnapart"
@@ -36,6 +36,8 @@ def open_output(target: File, *, overwrite: bool, source: os.stat_result | None 
         source = None
     with file_errors(name_of(target)):
         if not isinstance(target, str | os.PathLike):
+            if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
+                raise SettingsError(f"expected a path or a binary file object, not {type(target).__name__}")
             if isinstance(getattr(target, "raw", None), io.FileIO):
                 _refuse_input(name_of(target), os.fstat(target.fileno()), source)
             yield Output(target, rewritable=False)
