@@ -60,8 +60,8 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
         open_output(target, overwrite=running.overwrite, source=source.status) as output,
         open_audio(source, options.raw) as audio,
     ):
-        audio.tags |= options.tags
-        encoder = Encoder(audio, options.settings, choose_model(options.model, audio.rate), verify=options.verify)
+        model = choose_model(options.model, audio.rate)
+        encoder = Encoder(audio, options.settings, model, verify=options.verify, tags=options.tags)
         totals = encoder.write(output.file, running.threads, running.progress)
     return Report(
         source.name,

@@ -190,3 +190,11 @@ def test_kaldi_reads_a_decoding_command(talk):
     with kaldi.SequentialWaveReader("scp:wav.scp") as reader:
         waves = {key: (wave.sample_freq, wave.data.numpy()[0].tolist()) for key, wave in reader}
     assert waves == {"utt": (8000, talk.tolist())}
+
+
+def test_a_given_tag_beats_one_that_follows_piped_audio(talk):
+    info = b"INFO" + b"INAM\4\0\0\0old\0"
+    data = Path("talk.wav").read_bytes() + b"LIST" + len(info).to_bytes(4, "little") + info
+    stream = run("encode", "--tag", "title=new", "-", input=data).stdout
+    Path("a.rna").write_bytes(stream)
+    assert rnnadpcm.info("a.rna").tags == {"title": "new"}

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -51,7 +51,17 @@ class Encoder:
     _header: Header
     _packed_header: bytes
 
-    def __init__(self, audio: Audio, settings: Settings, model: Model, *, verify: bool = False) -> None:
+    def __init__(
+        self,
+        audio: Audio,
+        settings: Settings,
+        model: Model,
+        *,
+        verify: bool = False,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        """`tags` are added to the audio's, and replace those with the same key."""
+        self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
         self._layout = audio.layout
         self._coder = SpanCoder(self._layout, settings, model)
@@ -79,7 +89,7 @@ class Encoder:
                     progress(totals.frames / audio.rate, expected / audio.rate if expected else None)
         end = End(totals.frames, self._source_crc, decoded_crc, blocks_crc)
         totals.size += _send(file, container.pack_end(end, seed))
-        if audio.tags != self._header.tags:
+        if audio.tags | self._added_tags != self._header.tags:
             audio.warnings.append("tags that follow long audio cannot be kept from a pipe; give the file by name")
         return totals
 
@@ -121,7 +131,7 @@ class Encoder:
             salt=self._source_crc & 0xFFFF,
             model_ident=model.ident,
             model_data=b"" if model.builtin else model.to_bytes(),
-            tags=dict(self._audio.tags),
+            tags=self._audio.tags | self._added_tags,
         )
         self._packed_header = container.pack_header(self._header)
 
