@@ -21,6 +21,7 @@ from rnnadpcm.io.inputs import File, Input, name_of, open_input
 from rnnadpcm.io.outputs import open_output
 from rnnadpcm.io.signatures import AUDIO_SUFFIXES, suffix_of
 from rnnadpcm.io.stream_reader import StreamReader
+from rnnadpcm.measures import kbps
 from rnnadpcm.model import choose_model
 from rnnadpcm.options import Coding, ModelChoice, make_settings
 from rnnadpcm.settings import Mode, Tune
@@ -46,10 +47,6 @@ class Info:
     bytes: int
     kbps: float
     tags: dict[str, str]
-
-
-def kbps(size: int, seconds: float) -> float:
-    return size * 8 / 1000 / seconds if seconds else 0.0
 
 
 class _Writing(Coding, total=False):

@@ -235,3 +235,8 @@ def test_a_cluster_without_workers_or_scheduler_is_an_error(cli, tree, dask, mon
     killer.start()
     assert "scheduler was lost" in cli("encode", "--scheduler", address, "in", "out", status=1).stderr
     assert "no Dask scheduler answers" in cli("encode", "--scheduler", address, "in", "out", status=1).stderr
+
+
+def test_an_empty_input_folder_is_not_counted_as_copied(cli):
+    Path("in").mkdir()
+    assert "nothing to do" in cli("encode", "in", "out").stderr

@@ -20,7 +20,7 @@ def main(speech: str, images: Path, update_docs: bool) -> None:
     # Before NumPy loads, so that CPU seconds are those of one thread.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from experiments.paper.tables import Experiment
-    from rnnadpcm.study.against import find_recordings
+    from rnnadpcm.corpus.walk import find_recordings
 
     images, tables = PAGE.parent / "images" if update_docs else images, {}
     try:

@@ -1,24 +1,22 @@
 """rnnadpcm compare"""
 
 import importlib.util
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from pathlib import Path
-from typing import IO
 
 import click
 
 from rnnadpcm.cli import arguments, messages
-from rnnadpcm.corpus.walk import Entry
+from rnnadpcm.corpus.walk import Entry, find_recordings
 from rnnadpcm.errors import Error
 from rnnadpcm.io.container import MIN_RATE
-from rnnadpcm.io.outputs import open_output
+from rnnadpcm.io.outputs import open_output, refuse_inputs
 from rnnadpcm.io.signatures import suffix_of
 from rnnadpcm.model import MODEL_NAMES, read_model
 from rnnadpcm.options import ModelChoice
 from rnnadpcm.settings import DEFAULT_EFFORT, Tune
-from rnnadpcm.study.against import Rival, find_recordings
+from rnnadpcm.study.against import Rival
 from rnnadpcm.study.baselines import PREDICTOR_NAMES
 from rnnadpcm.study.compare import Comparison, compare
 from rnnadpcm.study.reports import Report
@@ -99,9 +97,11 @@ def command(
     if len(entries) > 1 and not all(rival.is_tree for rival in rivals):
         raise click.UsageError("for several files, --against takes a folder")
     comparison = replace(comparison, rivals=rivals, details=bool(plot) and len(entries) == 1 and len(rates) < 2)
+    if plot:
+        refuse_inputs(plot, [*paths, *against, *models])
     with ExitStack() as stack:
         # Opened first, so that a picture that cannot be written stops the work before it starts.
-        picture = plot and stack.enter_context(_open_picture(plot, force, [*paths, *against, *models]))
+        picture = plot and stack.enter_context(open_output(plot, overwrite=force))
         report = _run(entries, comparison, jobs, quiet)
         _print(report, as_json, as_csv)
         if not report.rows:
@@ -109,7 +109,7 @@ def command(
         if plot and picture:
             from rnnadpcm.study.plots import draw
 
-            draw(report.rows, picture, suffix_of(plot)[1:], messages.printable)
+            draw(report.rows, picture.file, suffix_of(plot)[1:], messages.printable)
     if report.errors:
         raise click.exceptions.Exit(1)
 
@@ -128,14 +128,6 @@ def _originals(paths: Sequence[str], files_from: str | None) -> list[Entry]:
     if entries := find_recordings([*paths, *arguments.listed_names(files_from)]):
         return entries
     raise Error(f"{' '.join(paths) or files_from}: no audio was found")
-
-
-@contextmanager
-def _open_picture(name: str, force: bool, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
-    if Path(name).exists() and any(Path(path).exists() and Path(path).samefile(name) for path in inputs):
-        raise Error(f"{name}: is an input, which is never overwritten")
-    with open_output(name, overwrite=force) as output:
-        yield output.file
 
 
 def _run(entries: Sequence[Entry], comparison: Comparison, jobs: int | None, quiet: bool) -> Report:

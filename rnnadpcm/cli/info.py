@@ -10,6 +10,7 @@ from rnnadpcm.cli import arguments, messages
 from rnnadpcm.corpus.plan import Selection, plan
 from rnnadpcm.errors import Error
 from rnnadpcm.io.inputs import name_of
+from rnnadpcm.measures import kbps
 
 _MODES = {
     "quality": "quality {value:g} (lossy), tune {tune}, effort {effort}",
@@ -49,7 +50,7 @@ def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None
     if not streams and not failures:
         raise Error(f"{' '.join(paths) or files_from}: no streams were found")
     if streams > 1 and not as_json:
-        total = f"{messages.duration(seconds)} of audio in {size:,} bytes, {api.kbps(size, seconds):.2f} kbit/s"
+        total = f"{messages.duration(seconds)} of audio in {size:,} bytes, {kbps(size, seconds):.2f} kbit/s"
         messages.say(f"{streams:,} streams: {total}", err=False)
     if failures:
         raise click.exceptions.Exit(1)

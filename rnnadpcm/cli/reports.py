@@ -4,10 +4,9 @@ from collections import Counter
 
 import click
 
-from rnnadpcm.api import kbps
 from rnnadpcm.cli import messages
-from rnnadpcm.codec.encoder import snr_db
 from rnnadpcm.files import Report
+from rnnadpcm.measures import kbps, snr_db
 
 _SUMMARY_WORDS = {
     "encoded": "encoded",

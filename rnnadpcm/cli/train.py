@@ -1,15 +1,13 @@
 """rnnadpcm train"""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 import numpy as np
 
 from rnnadpcm.cli import arguments, messages
-from rnnadpcm.errors import Error
-from rnnadpcm.io.outputs import open_output
-from rnnadpcm.study.against import find_recordings
+from rnnadpcm.corpus.walk import find_recordings
+from rnnadpcm.io.outputs import open_output, refuse_inputs
 from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.train import Gain, measure_gain, train
 
@@ -35,8 +33,7 @@ def command(
       rnnadpcm encode --model calls.rnam call.wav call.rna
     """
     files = [entry.path for entry in find_recordings(paths)]
-    if Path(output).exists() and any(Path(file).exists() and Path(file).samefile(output) for file in files):
-        raise Error(f"{output}: is an input, which is never overwritten")
+    refuse_inputs(output, files)
     rng = np.random.default_rng(seed)
     with arguments.output_file(output) as target, open_output(target or output, overwrite=force) as opened:
         sample = sample_corpus(files, rng, messages.warning)

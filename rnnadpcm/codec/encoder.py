@@ -1,6 +1,5 @@
 """From audio to a whole stream."""
 
-import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -38,11 +37,6 @@ class _CodedSpan(NamedTuple):
     blocks: list[CodedBlock]
     signal_energy: float
     noise_energy: float
-
-
-def snr_db(signal_energy: float, noise_energy: float) -> float | None:
-    """None where there is no error, or no signal."""
-    return 10 * math.log10(signal_energy / noise_energy) if signal_energy and noise_energy else None
 
 
 class Encoder:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rnnadpcm.codec.engine import Quantizer
+from rnnadpcm.codec.engine import NO_LEVELS, Floats, Quantizer
 from rnnadpcm.codec.scaling import FINEST_UNIT
 from rnnadpcm.errors import DamagedError
 from rnnadpcm.records import BATCH, FIXED_RATE, SAMPLE_LIMIT, UNIFORM, VALUE_SET
@@ -57,9 +57,11 @@ def check(condition: object, what: str) -> None:
         raise DamagedError(f"a block is malformed: its {what} is out of range")
 
 
-def _one_frame(kind: int, step: float, **fields: object) -> Quantizer:
+def _one_frame(
+    kind: int, step: float, unit: float = 1, exact_up_to: float = 0, levels: Floats = NO_LEVELS
+) -> Quantizer:
     check(step <= MAX_STEP, "step")
-    return Quantizer(kind, MAX_FRAME_SIZE + RUN_IN, np.array([step], np.float32))._replace(**fields)  # type: ignore[arg-type]
+    return Quantizer(kind, MAX_FRAME_SIZE + RUN_IN, np.array([step], np.float32), unit, exact_up_to, levels)
 
 
 def _unit(number: int) -> int:

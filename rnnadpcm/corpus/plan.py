@@ -82,8 +82,7 @@ def _job_for(entry: Entry, options: Options, out_dir: str | None, copying: bool)
 
 def _action_for(entry: Entry, options: Options) -> Action:
     """A file is ours if it was named, or if its extension or its first bytes say so."""
-    # macOS leaves a ._a.wav of metadata beside each a.wav that it copies.
-    suffix = "" if entry.relative.rpartition("/")[2].startswith("._") else signatures.suffix_of(entry.path)
+    suffix = entry.suffix
     if not isinstance(options, EncodeOptions):
         ours = entry.named or suffix == signatures.STREAM_SUFFIX or signatures.is_stream(_opening(entry))
         return "copy" if not ours else "decode" if options else "test"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rnnadpcm.io.outputs import PARTIAL_SUFFIX
+from rnnadpcm.io.signatures import RECORDING_SUFFIXES, suffix_of
 
 
 class Entry(NamedTuple):
@@ -18,6 +19,11 @@ class Entry(NamedTuple):
     """Whether the user named the file itself, and not a folder above it."""
     empty_folder: bool = False
     problem: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        """Its extension. The ._a.wav of metadata that macOS leaves beside each a.wav has none."""
+        return "" if self.relative.rpartition("/")[2].startswith("._") else suffix_of(self.path)
 
 
 def walk(inputs: Sequence[str], exclude: str | None = None) -> Iterator[Entry]:
@@ -34,6 +40,12 @@ def walk(inputs: Sequence[str], exclude: str | None = None) -> Iterator[Entry]:
             yield from _visit(path, Path(path).name, excluded, named=True)
 
 
+def find_recordings(inputs: Sequence[str]) -> list[Entry]:
+    """The files that were named, those in folders whose extension is one for audio or streams, and any problems."""
+    entries = {entry.path: entry for entry in walk(inputs) if not entry.empty_folder}.values()
+    return [entry for entry in entries if entry.named or entry.problem or entry.suffix in RECORDING_SUFFIXES]
+
+
 def _visit(path: str, relative: str, barred: set[tuple[int, int]], *, named: bool = False) -> Iterator[Entry]:
     """`barred` holds the output folder and the folders above this one, to which a link may lead back."""
     try:
@@ -46,7 +58,7 @@ def _visit(path: str, relative: str, barred: set[tuple[int, int]], *, named: boo
         readable = named or stat.S_ISREG(status.st_mode)
         yield Entry(path, relative, status.st_size, named, problem=None if readable else "not a regular file")
     elif _identity(status) not in barred:
-        if not names:
+        if relative and not names:
             yield Entry(path, relative, empty_folder=True)
         barred = barred | {_identity(status)}
         for name in names:

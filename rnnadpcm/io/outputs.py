@@ -59,6 +59,12 @@ def open_output(target: File, *, overwrite: bool, source: os.stat_result | None 
             yield Output(file, rewritable=True)
 
 
+def refuse_inputs(target: str, inputs: Iterable[str]) -> None:
+    """For an output that is made from many files: `open_output` guards only one."""
+    if Path(target).exists() and any(Path(path).exists() and Path(path).samefile(target) for path in inputs):
+        raise FileError(f"{target}: is an input, which is never overwritten")
+
+
 def remove_partials(targets: Iterable[str]) -> None:
     """Delete what killed writers left of these outputs. Others' partial files may be in use, and stay."""
     prefixes: dict[str, set[str]] = {}

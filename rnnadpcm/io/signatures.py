@@ -23,6 +23,7 @@ AUDIO_SUFFIXES = {
     *(".wv", ".ape", ".tta", ".shn", ".wv1", ".wv2", ".voc", ".gsm", ".vox", ".g722", ".g729", ".sln"),
     *(".ul", ".al", ".ulaw", ".alaw", ".mulaw"),
 }
+RECORDING_SUFFIXES = {*AUDIO_SUFFIXES, STREAM_SUFFIX}
 
 _READABLE = (
     rb"(?s)(RIFF|RIFX|RF64|BW64).{4}WAVE|riff\.\x91|NIST_1A\s|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]"

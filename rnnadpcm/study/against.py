@@ -1,32 +1,20 @@
-"""Finding the originals, and what another codec made of each."""
+"""Finding what another codec made of each original."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 from rnnadpcm.corpus.naming import encoded_name
-from rnnadpcm.corpus.walk import Entry, walk
+from rnnadpcm.corpus.walk import Entry, find_recordings
 from rnnadpcm.errors import AudioError, FileError
-from rnnadpcm.io.signatures import AUDIO_SUFFIXES, STREAM_SUFFIX, suffix_of
+from rnnadpcm.io.signatures import RECORDING_SUFFIXES, suffix_of
 from rnnadpcm.study.recording import Recording
 
 
 def _stem(name: str) -> str:
     """The name without its extensions for audio and streams: a.flac.rna and a.flac.wav are both a."""
-    while (suffix := suffix_of(name)) in AUDIO_SUFFIXES or suffix == STREAM_SUFFIX:
+    while (suffix := suffix_of(name)) in RECORDING_SUFFIXES:
         name = name[: -len(suffix)]
     return name
-
-
-def find_recordings(inputs: Sequence[str]) -> list[Entry]:
-    """The files that were named, those in folders whose extension is one for audio or streams, and any problems."""
-
-    def is_recording(entry: Entry) -> bool:
-        # macOS leaves a ._a.wav of metadata beside each a.wav that it copies.
-        return _stem(entry.path) != entry.path and not entry.empty_folder and not Path(entry.path).name.startswith("._")
-
-    entries = {entry.path: entry for entry in walk(inputs)}.values()
-    return [entry for entry in entries if entry.named or entry.problem or is_recording(entry)]
 
 
 class Rival:

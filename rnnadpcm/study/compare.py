@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from rnnadpcm.api import kbps
 from rnnadpcm.codec.pipeline import all_cores, run_in_order
 from rnnadpcm.corpus.walk import Entry
 from rnnadpcm.errors import Error
+from rnnadpcm.measures import kbps
 from rnnadpcm.options import ModelChoice
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
 from rnnadpcm.study.against import Rival, check_alike
