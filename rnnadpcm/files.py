@@ -112,22 +112,22 @@ def copy_file(file: File, target: File, running: Running) -> Report:
     return Report(source.name, name_of(target), "copied")
 
 
-def load_audio(file: File, raw: RawFormat | None = None) -> tuple[Samples, Audio]:
+def load_audio(file: File) -> tuple[Samples, Audio]:
     """All the samples of an audio file or of a stream, with its rate, sample format, tags and warnings."""
-    with open_input(file) as source, open_samples(source, raw) as (pieces, audio):
+    with open_input(file) as source, open_samples(source) as (pieces, audio):
         return np.concatenate([np.empty((0, audio.channels), np.float32), *pieces]), audio
 
 
 @contextmanager
 def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Samples], Audio]]:
-    """As `load_audio`, but in pieces."""
+    """As `load_audio`, but in pieces. `raw` describes the file only if it has no header."""
     if signatures.is_stream(source.peek(4)):
         decoder = Decoder(StreamReader(source))
         header, layout = decoder.header, decoder.header.layout
         audio = Audio(layout.rate, layout.channels, header.sample_format, tags=dict(header.tags))
         yield decoder.pieces(threads=1), audio
     else:
-        with open_audio(source, raw) as audio:
+        with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:
             yield audio.samples(), audio
 
 

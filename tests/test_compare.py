@@ -202,3 +202,12 @@ def test_mistakes_are_explained_and_leave_nothing(cli, talk, here, monkeypatch, 
     before = contents(here)
     assert words in cli("compare", *arguments.split(), status=status).stderr
     assert contents(here) == before
+
+
+def test_raw_describes_the_files_that_have_no_header(report, talk):
+    Path("talk.raw").write_bytes(talk.tobytes())
+    Path("half.raw").write_bytes((talk // 2).tobytes())
+    raw = ("--raw", "s16le", "--rate", 8000)
+    bare, headed = report("talk.raw", "talk.wav", *raw, *QUICK)["files"]
+    assert bare["snr_db"] == headed["snr_db"] > 10
+    assert report("talk.wav", "--against", "half.raw", *raw)["files"][0]["snr_db"] == pytest.approx(6.02, abs=0.01)

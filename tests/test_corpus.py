@@ -14,6 +14,7 @@ import pytest
 import soundfile
 from conftest import COMMAND, contents, read16, wait_until
 
+import rnnadpcm
 from rnnadpcm.corpus import pools
 from rnnadpcm.io.outputs import open_output
 
@@ -240,3 +241,10 @@ def test_a_cluster_without_workers_or_scheduler_is_an_error(cli, tree, dask, mon
 def test_an_empty_input_folder_is_not_counted_as_copied(cli):
     Path("in").mkdir()
     assert "nothing to do" in cli("encode", "in", "out").stderr
+
+
+def test_raw_does_not_take_an_mp3_without_tags_for_samples(cli, speech):
+    Path("in").mkdir()
+    soundfile.write("in/a.mp3", speech[:8000], 8000)
+    cli("encode", "--raw", "s16le", "--rate", 16000, "in", "out")
+    assert rnnadpcm.info("out/a.mp3.rna").sample_format == "MPEG_LAYER_III"

@@ -115,3 +115,8 @@ def test_the_sample_of_a_corpus_is_bounded(here, speech, monkeypatch):
     soundfile.write("long.wav", np.resize(speech, 20 * pieces.PIECE_SAMPLES), 8000)
     sample = pieces.sample_corpus(["long.wav"], np.random.default_rng(0), pytest.fail)
     assert (len(sample.training), len(sample.held_back)) == (3, 3)
+
+
+def test_train_reads_headerless_audio(cli, speech):
+    Path("talk.raw").write_bytes(speech[:40000].tobytes())
+    assert "warning" not in cli("train", "talk.raw", "--raw", "s16le", "--rate", 8000, "-o", "own.rnam").stderr

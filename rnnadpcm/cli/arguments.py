@@ -11,8 +11,11 @@ from typing import IO, Any, TypeVar
 
 import click
 
-from rnnadpcm.errors import SettingsError
+from rnnadpcm.errors import AudioError, SettingsError
+from rnnadpcm.io.container import check_layout
 from rnnadpcm.io.inputs import File, open_input
+from rnnadpcm.io.pcm import parse_encoding
+from rnnadpcm.io.reading import RawFormat
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -78,6 +81,22 @@ def listed_names(listing: str | None) -> list[str]:
     return [os.fsdecode(name) for name in (text.split(b"\0") if b"\0" in text else text.splitlines()) if name]
 
 
+def raw_format(raw: str | None, rate: int | None, channels: int | None) -> RawFormat | None:
+    """What the options of `raw_input` describe."""
+    if raw is None and rate is None and channels is None:
+        return None
+    if raw is None:
+        raise click.UsageError("--rate and --channels describe --raw input; audio is never resampled or mixed")
+    if rate is None:
+        raise click.UsageError("--raw needs --rate")
+    channels = 1 if channels is None else channels
+    try:
+        check_layout(rate, channels)
+        return RawFormat(parse_encoding(raw), rate, channels)
+    except (AudioError, SettingsError) as error:
+        raise click.UsageError(str(error)) from error
+
+
 def _quieten(context: click.Context, parameter: click.Parameter, quiet: bool) -> bool:
     if quiet:
         logging.getLogger("rnnadpcm").setLevel(logging.WARNING)
@@ -100,6 +119,13 @@ files_from = click.option("--files-from", metavar="LIST", help="Also take the na
 shard = click.option("--shard", metavar="I/N", callback=_parse_shard, help="Do only share I of N, counted from 0.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at ADDRESS.")
 many_files = stacked(files_from, shard, scheduler, jobs, as_json, quiet)
+raw_input = stacked(
+    click.option(
+        "--raw", metavar="FORMAT", help="Read headerless s16le, s16be, s24le, s32le, f32le, u8, mulaw, alaw..."
+    ),
+    click.option("--rate", type=int, metavar="HZ", help="The sample rate of --raw input."),
+    click.option("--channels", type=int, metavar="N", help="The channels of --raw input.  [default: 1]"),
+)
 outputs = stacked(
     click.option("-o", "--output", metavar="DIR", help="The folder for the outputs of all the inputs."),
     click.option("-f", "--force", is_flag=True, help="Replace outputs that exist."),

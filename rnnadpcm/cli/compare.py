@@ -43,6 +43,7 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--plot", metavar="FILE", help="Draw one file in detail, or SNR against rate, as .png, .svg or .pdf.")
 @click.option("-f", "--force", is_flag=True, help="Replace the picture if it exists.")
+@arguments.raw_input
 @arguments.files_from
 @arguments.jobs
 @arguments.quiet
@@ -63,6 +64,9 @@ def command(
     pesq: bool,
     stoi: bool,
     plot: str | None,
+    raw: str | None,
+    rate: int | None,
+    channels: int | None,
 ) -> None:
     """Encode and decode files or folders with each predictor, and report bit rate, SNR and prediction gain.
 
@@ -88,10 +92,11 @@ def command(
     choices: dict[str, ModelChoice] = {
         name: name if name in (*PREDICTOR_NAMES, *MODEL_NAMES) else read_model(name) for name in names
     }
-    comparison = Comparison(choices, rates, tune, effort, perceptual=perceptual)
+    raw_format = arguments.raw_format(raw, rate, channels)
+    comparison = Comparison(choices, rates, tune, effort, perceptual=perceptual, raw=raw_format)
     with arguments.usage_errors():
-        for rate in rates or [Rate()]:
-            comparison.settings(rate, MIN_RATE)
+        for spending in rates or [Rate()]:
+            comparison.settings(spending, MIN_RATE)
 
     entries, rivals = _originals(paths, files_from), [Rival(path) for path in dict.fromkeys(against)]
     if len(entries) > 1 and not all(rival.is_tree for rival in rivals):

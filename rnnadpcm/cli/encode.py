@@ -6,10 +6,6 @@ import click
 
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
-from rnnadpcm.errors import AudioError, SettingsError
-from rnnadpcm.io.container import check_layout
-from rnnadpcm.io.pcm import parse_encoding
-from rnnadpcm.io.reading import RawFormat
 from rnnadpcm.model import MODEL_NAMES, read_model
 from rnnadpcm.options import Coding, EncodeOptions, make_settings
 from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
@@ -30,9 +26,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
 @click.option("--model", default="rnn", show_default=True, metavar="NAME|FILE", help="rnn, paper or a trained model.")
 @click.option("--verify", is_flag=True, help="Decode each block before keeping it.")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=TEXT", help="Add a tag. May be repeated.")
-@click.option("--raw", metavar="FORMAT", help="Read headerless s16le, s16be, s24le, s32le, f32le, u8, mulaw, alaw...")
-@click.option("--rate", type=int, metavar="HZ", help="The sample rate of --raw input.")
-@click.option("--channels", type=int, metavar="N", help="The channels of --raw input.  [default: 1]")
+@arguments.raw_input
 @arguments.outputs
 @arguments.many_files
 def command(
@@ -59,25 +53,10 @@ def command(
     """
     with arguments.usage_errors():
         settings = make_settings(**{name: rest.pop(name) for name in Coding.__annotations__})
-        raw_format = _raw_format(raw, rate, channels)
+    raw_format = arguments.raw_format(raw, rate, channels)
     if any("=" not in tag[1:] for tag in tags):
         raise click.UsageError("a tag is given as KEY=TEXT")
     # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
     choice = model if model in MODEL_NAMES else read_model(model)
     texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
     convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts))
-
-
-def _raw_format(raw: str | None, rate: int | None, channels: int | None) -> RawFormat | None:
-    if raw is None and rate is None and channels is None:
-        return None
-    if raw is None:
-        raise SettingsError("--rate and --channels describe --raw input; audio is never resampled or mixed")
-    if rate is None:
-        raise SettingsError("--raw needs --rate")
-    raw_format = RawFormat(parse_encoding(raw), rate, 1 if channels is None else channels)
-    try:
-        check_layout(rate, raw_format.channels)
-    except AudioError as error:
-        raise SettingsError(str(error)) from error
-    return raw_format

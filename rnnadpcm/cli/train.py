@@ -18,10 +18,20 @@ from rnnadpcm.training.train import Gain, measure_gain, train
 @click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds every random choice.")
 @click.option("--from-scratch", is_flag=True, help="Start from random weights, not from the built-in model's.")
+@arguments.raw_input
 @arguments.jobs
 @arguments.quiet
 def command(
-    paths: Sequence[str], output: str, force: bool, seed: int, from_scratch: bool, jobs: int | None, quiet: bool
+    paths: Sequence[str],
+    output: str,
+    force: bool,
+    seed: int,
+    from_scratch: bool,
+    raw: str | None,
+    rate: int | None,
+    channels: int | None,
+    jobs: int | None,
+    quiet: bool,
 ) -> None:
     """Fit an rnn model by batch EM to the audio files and streams in FOLDER, and report its gain on held-back files.
 
@@ -32,11 +42,12 @@ def command(
       rnnadpcm train calls/ -o calls.rnam
       rnnadpcm encode --model calls.rnam call.wav call.rna
     """
+    raw_format = arguments.raw_format(raw, rate, channels)
     files = [entry.path for entry in find_recordings(paths)]
     refuse_inputs(output, files)
     rng = np.random.default_rng(seed)
     with arguments.output_file(output) as target, open_output(target or output, overwrite=force) as opened:
-        sample = sample_corpus(files, rng, messages.warning)
+        sample = sample_corpus(files, rng, messages.warning, raw_format)
         with messages.progress_bar(quiet=quiet) as progress:
             model = train(sample.training, rng, from_scratch, jobs, progress)
         gain = measure_gain(model, sample)

@@ -87,7 +87,7 @@ def _action_for(entry: Entry, options: Options) -> Action:
         ours = entry.named or suffix == signatures.STREAM_SUFFIX or signatures.is_stream(_opening(entry))
         return "copy" if not ours else "decode" if options else "test"
     if options.raw and (
-        entry.named or (suffix in signatures.AUDIO_SUFFIXES and not signatures.has_audio_signature(_opening(entry)))
+        entry.named or (suffix in signatures.AUDIO_SUFFIXES and signatures.may_be_raw(entry.path, _opening(entry)))
     ):
         return "encode_raw"
     ours = entry.named or suffix in signatures.AUDIO_SUFFIXES or signatures.has_audio_signature(_opening(entry))

@@ -17,12 +17,11 @@ CONTAINERS = {
 }
 """The containers that can be written, by extension."""
 
-AUDIO_SUFFIXES = {
-    *CONTAINERS,
+_CODED_SUFFIXES = {
     *(".mp3", ".mp2", ".ogg", ".oga", ".opus", ".spx", ".m4a", ".m4b", ".aac", ".wma", ".amr", ".awb", ".ac3", ".mka"),
-    *(".wv", ".ape", ".tta", ".shn", ".wv1", ".wv2", ".voc", ".gsm", ".vox", ".g722", ".g729", ".sln"),
-    *(".ul", ".al", ".ulaw", ".alaw", ".mulaw"),
+    *(".wv", ".ape", ".tta", ".shn", ".wv1", ".wv2", ".voc", ".gsm", ".vox", ".g722", ".g729"),
 }
+AUDIO_SUFFIXES = {*CONTAINERS, *_CODED_SUFFIXES, ".sln", ".ul", ".al", ".ulaw", ".alaw", ".mulaw"}
 RECORDING_SUFFIXES = {*AUDIO_SUFFIXES, STREAM_SUFFIX}
 
 _READABLE = (
@@ -60,6 +59,11 @@ def suffix_of(name: str) -> str:
 def has_audio_signature(opening: bytes) -> bool:
     """Whether these first bytes are surely those of audio, readable or not."""
     return any(re.match(pattern, opening) for pattern in (_READABLE, *_UNREADABLE))
+
+
+def may_be_raw(name: str, opening: bytes) -> bool:
+    """Whether a file can hold bare samples. MP3 and its like have no sure signature, so their names tell."""
+    return suffix_of(name) not in _CODED_SUFFIXES and not has_audio_signature(opening)
 
 
 def is_stream(opening: bytes) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rnnadpcm.codec.pipeline import all_cores, run_in_order
 from rnnadpcm.corpus.walk import Entry
 from rnnadpcm.errors import Error
+from rnnadpcm.io.reading import RawFormat
 from rnnadpcm.measures import kbps
 from rnnadpcm.options import ModelChoice
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
@@ -33,6 +34,8 @@ class Comparison:
     """Keys of `perception.SCORERS`."""
     details: bool = False
     """Whether rows keep what a picture of one file needs."""
+    raw: RawFormat | None = None
+    """Of the originals and the rivals' files that have no header."""
 
     def settings(self, rate: Rate, samples_a_second: int) -> Settings:
         value = DEFAULT_BITS * samples_a_second / 1000 if rate.value is None else rate.value
@@ -59,7 +62,7 @@ def _compare_file(entry: Entry, comparison: Comparison, threads: int) -> Outcome
     if entry.problem:
         return Outcome(entry.path, [], [], [f"{entry.path}: {entry.problem}"])
     try:
-        with open_recording(entry.path) as original:
+        with open_recording(entry.path, comparison.raw) as original:
             return _Trials(entry, original, comparison).run(threads)
     except Error as error:
         return Outcome(entry.path, [], [], [str(error)])
@@ -100,7 +103,7 @@ class _Trials:
     def _score_rival(self, rival: Rival) -> Row | str:
         try:
             path = rival.match(self._entry)
-            with open_recording(path) as decoded:
+            with open_recording(path, self._comparison.raw) as decoded:
                 self._warnings += [f"{path}: {warning}" for warning in decoded.audio.warnings]
                 check_alike(self._original, decoded, path)
                 return self._row(rival.path, None, Rendition(decoded))

@@ -12,6 +12,7 @@ from rnnadpcm.files import open_samples
 from rnnadpcm.io import signatures
 from rnnadpcm.io.audio import CHUNK_FRAMES, Audio
 from rnnadpcm.io.inputs import File, file_errors, open_input
+from rnnadpcm.io.reading import RawFormat
 from rnnadpcm.settings import Samples
 
 IN_MEMORY_BYTES = 1 << 22
@@ -55,11 +56,11 @@ class Recording:
 
 
 @contextmanager
-def open_recording(file: File) -> Iterator[Recording]:
+def open_recording(file: File, raw: RawFormat | None = None) -> Iterator[Recording]:
     """An audio file, or a stream as it decodes."""
     with open_input(file) as source:
         is_stream = signatures.is_stream(source.peek(4))
-        with open_samples(source) as (pieces, audio):
+        with open_samples(source, raw) as (pieces, audio):
             recording = Recording(audio, pieces)
         if is_stream or not audio.sample_format.startswith(_UNCOMPRESSED):
             recording.coded_bytes = source.size or source.position

@@ -10,6 +10,7 @@ from rnnadpcm.codec.engine import Floats
 from rnnadpcm.errors import AudioError, Error
 from rnnadpcm.files import open_samples
 from rnnadpcm.io.inputs import open_input
+from rnnadpcm.io.reading import RawFormat
 from rnnadpcm.model import WIDE_FROM_HZ
 
 PIECE_SAMPLES = 32768
@@ -50,8 +51,8 @@ class Sample(NamedTuple):
     """How long each file is, over all its channels."""
 
 
-def _pieces_of(path: str, number: int) -> Iterator[Piece]:
-    with open_input(path) as source, open_samples(source) as (chunks, audio):
+def _pieces_of(path: str, number: int, raw: RawFormat | None) -> Iterator[Piece]:
+    with open_input(path) as source, open_samples(source, raw) as (chunks, audio):
         rest = np.zeros((0, audio.channels), np.float32)
         for chunk in chunks:
             rest = np.concatenate([rest, chunk])
@@ -61,7 +62,9 @@ def _pieces_of(path: str, number: int) -> Iterator[Piece]:
         yield from (Piece(channel.copy(), audio.rate, number) for channel in rest.T)
 
 
-def sample_corpus(paths: Sequence[str], rng: np.random.Generator, warn: Callable[[str], None]) -> Sample:
+def sample_corpus(
+    paths: Sequence[str], rng: np.random.Generator, warn: Callable[[str], None], raw: RawFormat | None = None
+) -> Sample:
     """Hold back every eighth file or, of a lone file, every eighth piece."""
     training, held_back = Reservoir(KEPT_PIECES), Reservoir(HELD_BACK_PIECES)
     lengths: dict[int, int] = {}
@@ -69,7 +72,7 @@ def sample_corpus(paths: Sequence[str], rng: np.random.Generator, warn: Callable
         if training.seen >= READ_AT_MOST:
             break
         try:
-            for piece in _pieces_of(paths[number], number):
+            for piece in _pieces_of(paths[number], number, raw):
                 if len(piece.samples) >= SHORTEST_PIECE and piece.samples.min() < piece.samples.max():
                     lengths[number] = lengths.get(number, 0) + len(piece.samples)
                     turn = len(lengths) if len(paths) > 1 else training.seen + held_back.seen + 1
@@ -83,5 +86,5 @@ def sample_corpus(paths: Sequence[str], rng: np.random.Generator, warn: Callable
     if sum(map(len, kept)) < len(everything):
         warn(f"a model serves one band, so audio {'under' if wide else 'at or over'} {WIDE_FROM_HZ} Hz was left out")
     if not all(kept):
-        raise AudioError("too little speech: training needs at least two files, or one of over ten seconds")
+        raise AudioError("too little speech: training needs at least two files, or one of over five seconds")
     return Sample(kept[0], kept[1], lengths)
