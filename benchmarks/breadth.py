@@ -70,7 +70,7 @@ def _interfaces(files: list[Path], rate: int, work: Path) -> Iterator[tuple[str,
         "info on 3,600 files": "rnnadpcm info coded_words",
         "decode one second of an hour": "rnnadpcm decode -f --start 1800 --duration 1 hour.rna back.wav",
     }.items():
-        yield task.strip(), f"{timed(command, work, 1).wall:.2f} s"
+        yield task.strip(), f"{timed(command, work).wall:.2f} s"
     middle = partial(rnnadpcm.read, work / "hour.rna", start=1800 * rate, stop=1801 * rate)
     yield "the same in Python", f"{_least(middle, 9) * 1000:.1f} ms"
     for name, samples in ("0.3 s", hour[rate : rate + 3 * rate // 10]), ("16 samples", hour[rate : rate + 16]):
@@ -78,7 +78,7 @@ def _interfaces(files: list[Path], rate: int, work: Path) -> Iterator[tuple[str,
         times = [_least(work, 200) * 1000 for work in (encode, partial(rnnadpcm.decode, encode()))]
         yield f"encode and decode {name} in Python", "{:.2f} and {:.2f} ms".format(*times)
     shell(f"rnnadpcm compare {files[0]}", work)
-    yield "compare all the speech", f"{timed(f'rnnadpcm compare {files[0].parent}', work, 1).wall:.1f} s"
+    yield "compare all the speech", f"{timed(f'rnnadpcm compare {files[0].parent}', work).wall:.1f} s"
 
 
 def report(files: list[Path], work: Path) -> None:

@@ -59,13 +59,13 @@ class Band:
         if kbps is None:
             return self.score("rnnadpcm", options or "(default)", self.encode(options))
         quality = 5 + 5.3 * math.log(kbps / (1.5e-3 * self.rate))
-        for _ in range(12):
-            quality = round(min(max(quality, 0), 10), 2)
+        for _ in range(20):
+            quality = round(min(max(quality, 0), 10), 3)
             setting = f"{options} --quality {quality:g}".strip()
             size = self.encode(setting)
-            if 0.997 * kbps <= self.kbps(size) <= kbps:
+            if 0.998 * kbps <= self.kbps(size) <= kbps:
                 break
-            quality += 5 * math.log(0.9985 * kbps / self.kbps(size))
+            quality += 5 * math.log(0.999 * kbps / self.kbps(size))
         return self.score("rnnadpcm", setting, size)
 
     def peer(self, family: str, setting: str, code: Peer) -> Score:

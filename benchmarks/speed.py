@@ -6,9 +6,20 @@ from pathlib import Path
 import soundfile
 
 from benchmarks import libopus
-from benchmarks.tools import BANDS, PYTHON, joined, print_table, shell, timed
+from benchmarks.tools import BANDS, PYTHON, joined, print_table, race, shell, timed
 
-LONG_SECONDS = 1200
+LONG_SECONDS = 900
+PAIRS = (
+    ("encode", "opusenc"),
+    ("encode", "opus_encode"),
+    ("encode `--effort 1`", "opus_encode"),
+    ("decode", "opusdec"),
+    ("decode", "opus_decode"),
+    ("encode `--lossless`", "wavpack -hh -x4"),
+    ("encode `--lossless`", "flac -8"),
+    ("decode lossless", "decode"),
+)
+SHORT = {"encode": "rnnadpcm encode -f short.wav short.rna", "decode": "rnnadpcm decode -f short.rna back.wav"}
 Row = tuple[str, str, str, str, str]
 
 
@@ -21,30 +32,27 @@ def _throughput(band: str, files: list[Path], work: Path) -> Iterator[Row]:
     soundfile.write(work / "long.wav", samples, rate)
     kbps, khz = 1.5e-3 * rate, f"{rate // 1000} kHz"
 
-    def cost(command: str, runs: int = 3) -> float:
-        return timed(command, work, runs).cpu / len(samples) * 1e9
-
-    encode = cost("rnnadpcm encode -f -j1 long.wav long.rna")
-    decode = cost("rnnadpcm decode -f -j1 long.rna back.wav")
-    opusenc = cost(f"opusenc --speech --bitrate {kbps} long.wav long.opus", 2)
-    opusdec = cost(f"opusdec --no-dither --rate {rate} long.opus back.wav")
-    native = libopus.round_trip(samples, rate, kbps)
-    native_encode, native_decode = (seconds / len(samples) * 1e9 for seconds in native[2:])
-    yield _row(f"encode, {khz}", encode, "opusenc", opusenc, "ns")
-    yield _row(f"encode, {khz}", encode, "libopus", native_encode, "ns")
-    yield _row(f"decode, {khz}", decode, "opusdec", opusdec, "ns")
-    yield _row(f"decode, {khz}", decode, "libopus", native_decode, "ns")
+    commands = {
+        "encode": "rnnadpcm encode -f -j1 long.wav long.rna",
+        "opusenc": f"opusenc --speech --bitrate {kbps} long.wav long.opus",
+        "decode": "rnnadpcm decode -f -j1 long.rna back.wav",
+        "opusdec": f"opusdec --no-dither --rate {rate} long.opus back.wav",
+    }
     if band == "nb":
-        quick = cost("rnnadpcm encode -f -j1 --effort 1 long.wav long.rna")
-        yield _row(f"encode `--effort 1`, {khz}", quick, "libopus", native_encode, "ns")
-        lossless = cost("rnnadpcm encode -f -j1 --lossless long.wav long.rna")
-        yield _row(
-            f"encode `--lossless`, {khz}", lossless, "wavpack -hh -x4", cost("wavpack -y -hh -x4 long.wav", 2), "ns"
-        )
-        yield _row(f"encode `--lossless`, {khz}", lossless, "flac -8", cost("flac -f -8 long.wav"), "ns")
-        yield _row(
-            f"decode lossless, {khz}", cost("rnnadpcm decode -f -j1 long.rna back.wav"), "our lossy", decode, "ns"
-        )
+        commands |= {
+            "encode `--effort 1`": "rnnadpcm encode -f -j1 --effort 1 long.wav quick.rna",
+            "encode `--lossless`": "rnnadpcm encode -f -j1 --lossless long.wav lossless.rna",
+            "decode lossless": "rnnadpcm decode -f -j1 lossless.rna back.wav",
+            "wavpack -hh -x4": "wavpack -y -hh -x4 long.wav",
+            "flac -8": "flac -f -8 long.wav",
+        }
+    seconds = {name: times.cpu for name, times in race(commands, work, 2).items()}
+    seconds["opus_encode"], seconds["opus_decode"] = libopus.round_trip(samples, rate, kbps)[2:]
+    for task, peer in PAIRS:
+        if task in seconds:
+            yield _row(
+                f"{task}, {khz}", seconds[task] / len(samples) * 1e9, peer, seconds[peer] / len(samples) * 1e9, "ns"
+            )
 
 
 def _cores(files: list[Path], work: Path) -> Iterator[Row]:
@@ -59,7 +67,9 @@ def _cores(files: list[Path], work: Path) -> Iterator[Row]:
         "encode a tree": "encode -f tree coded_tree",
         "decode a tree": "decode -f coded_tree back_tree",
     }.items():
-        two, one = (timed(f"rnnadpcm {command} -j{jobs}", work).wall * 1000 for jobs in (2, 1))
+        two, one = (
+            times.wall * 1000 for times in race({j: f"rnnadpcm {command} -j{j}" for j in "21"}, work, 2).values()
+        )
         yield _row(f"{task}, two cores, wall", two, "one core", one, "ms")
 
 
@@ -67,12 +77,17 @@ def _start_up(files: list[Path], work: Path) -> Iterator[Row]:
     rate = soundfile.info(files[0]).samplerate
     for seconds, imports in (8, "numpy, soundfile, click"), (1, "numba, soundfile, click"):
         soundfile.write(work / "short.wav", joined(files, seconds), rate)
-        baseline = timed(f"{PYTHON} -c 'import {imports}'", work, 15).wall * 1000
-        for verb, names in ("encode", "short.wav short.rna"), ("decode", "short.rna back.wav"):
-            wall = timed(f"rnnadpcm {verb} -f {names}", work, 15).wall * 1000
-            yield _row(f"{verb} {seconds} s, wall", wall, f"import {imports}", baseline, "ms")
-    for verb, names in ("encode", "short.wav short.rna"), ("decode", "short.rna back.wav"):
-        cold = timed(f"rm -rf cache; RNNADPCM_CACHE=cache rnnadpcm {verb} -f {names}", work, 1).wall
+        times = race(SHORT | {"peer": f"{PYTHON} -c 'import {imports}'"}, work, 15)
+        for verb in SHORT:
+            yield _row(
+                f"{verb} {seconds} s, wall",
+                times[verb].wall * 1000,
+                f"import {imports}",
+                times["peer"].wall * 1000,
+                "ms",
+            )
+    for verb, command in SHORT.items():
+        cold = timed(f"rm -rf cache; RNNADPCM_CACHE=cache {command}", work).wall
         yield f"first {verb} on a machine, wall", f"{cold:.1f} s", "", "", ""
 
 

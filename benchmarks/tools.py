@@ -32,14 +32,16 @@ def shell(command: str, folder: Path) -> str:
     return done.stdout
 
 
-def timed(command: str, folder: Path, runs: int = 3) -> Times:
-    """The least time of several runs, since other work on the machine can only add to it."""
-    results = []
-    for _ in range(runs):
-        cpu, wall = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        shell(command, folder)
-        results.append((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu, time.perf_counter() - wall))
-    return Times(*np.min(results, axis=0))
+def timed(command: str, folder: Path) -> Times:
+    cpu, wall = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    shell(command, folder)
+    return Times(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu, time.perf_counter() - wall)
+
+
+def race(commands: dict[str, str], folder: Path, rounds: int) -> dict[str, Times]:
+    """Each command's least times. They take turns, so that a busy spell on the machine falls on all alike."""
+    times = np.min([[timed(command, folder) for command in commands.values()] for _ in range(rounds)], axis=0)
+    return {name: Times(*pair) for name, pair in zip(commands, times, strict=True)}
 
 
 def gather_speech(source: Path, work: Path) -> dict[str, list[Path]]:

@@ -16,7 +16,7 @@ from rnnadpcm.model import Model
 from rnnadpcm.records import SHAPING_TAPS
 from rnnadpcm.settings import Layout, Settings
 
-BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.078, 1), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
+BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 0.5), 3: Beam(4, 0.078, 0.5), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
 """The search at each effort."""
 WHITE_RATE_WEIGHT = 0.8
 EXACT_BELOW = 1.25
@@ -62,7 +62,8 @@ class ChannelEncoder:
         """The planned steps times 2^coarseness. The ladder moves with them, so the size changes smoothly."""
         unit = FINEST_UNIT if self._unit is None else self._unit
         octaves = self._plan.octaves_at(coarseness)
-        fraction = float(np.median(octaves)) % 1
+        # np.median would import numpy.ma, which takes as long as coding two seconds of speech.
+        fraction = float(np.sort(octaves)[len(octaves) // 2]) % 1
         rungs = np.rint(2 * (octaves - fraction))
         rungs[rungs / 2 + fraction < unit + math.log2(EXACT_BELOW)] = 2 * unit - 2
         fine = min(round((2**fraction - 1) * FINE_STEPS), FINE_STEPS - 1)

@@ -15,8 +15,6 @@ BANDS = 32
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
 MIDDLE_LOUDNESS = 0.03
 """A middling frame's power, as a share of the speaker's level."""
-LEANING = 0.035
-"""When bits are few, loud frames get more of them, for the waveform's sake."""
 LEANING_FROM = -2.7
 TONAL_DB = 36
 """A spectrum's mean is this far above its geometric mean only in tones. Those cost few bits, so they get more."""
@@ -32,6 +30,8 @@ class Masking(NamedTuple):
     """The power to which its loudness is raised."""
     bend: float
     """How much finer than that the loudest and the quietest frames are coded."""
+    leaning: float
+    """When bits are few, loud frames get this much more of them, for the waveform's sake."""
     floor_db: float
     """Speech this far under its level is given no finer noise."""
     widening: float
@@ -39,8 +39,8 @@ class Masking(NamedTuple):
     tilt_db: tuple[float, ...]
 
 
-NARROW = Masking(0.55, 0.59, 0.007, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8))
-WIDE = Masking(0.535, 0.626, 0.008, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7))
+NARROW = Masking(0.55, 0.64, 0.007, 0.081, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8))
+WIDE = Masking(0.535, 0.626, 0.008, 0.035, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7))
 
 
 class NoisePlan(NamedTuple):
@@ -90,7 +90,7 @@ def _bands(rate: int, masking: Masking) -> _Bands:
     barks = _barks(hz)
     # Half of the bands are spread evenly in Hz, so that the filter can follow the top of the spectrum too.
     place = (barks / barks[-1] + hz / hz[-1]) / 2
-    starts = np.unique(np.searchsorted(place, np.arange(BANDS) / BANDS))
+    starts = np.flatnonzero(np.diff(np.minimum(place * BANDS // 1, BANDS - 1), prepend=-1))
     shares = np.diff(starts, append=len(hz)) / len(hz)
     speech = shares * (hz[starts] < TILT_KNOTS_HZ[-1])
     tilt = 10 ** (np.interp(hz, TILT_KNOTS_HZ, masking.tilt_db) / 10)
@@ -124,4 +124,4 @@ def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
     bonus_db = np.clip(2 * (peakedness_db - TONAL_DB), 0, TONAL_BONUS_DB)
     shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
     octaves = np.log2(residuals * rise * levels / 10 ** (bonus_db / 10)) / 2
-    return NoisePlan(frame_size, shaping.astype(np.float32), octaves, -LEANING * np.clip(louder, -7, 7))
+    return NoisePlan(frame_size, shaping.astype(np.float32), octaves, -masking.leaning * np.clip(louder, -7, 7))

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (-1.25, -2.76, -5.62),
+    ("perceptual", False): (-1.25, -2.83, -5.65),
     ("perceptual", True): (-1.2, -2.81, -5.7),
     ("snr", False): (-0.85, -2.83, -6.1),
     ("snr", True): (-0.9, -2.97, -6.35),
