@@ -61,16 +61,16 @@ def _interfaces(files: list[Path], rate: int, work: Path) -> Iterator[tuple[str,
         soundfile.write(work / "words" / f"{second}.wav", piece, rate)
     for task, command in {
         "encode an hour": "rnnadpcm encode -f hour.wav hour.rna",
-        "the same through pipes": "cat hour.wav | rnnadpcm encode - - | cat > piped.rna",
-        "the same in 3,600 files": "rnnadpcm encode -f words coded_words",
+        "encode it through pipes": "cat hour.wav | rnnadpcm encode - - | cat > piped.rna",
+        "encode it in 3,600 files": "rnnadpcm encode -f words coded_words",
         "decode an hour": "rnnadpcm decode -f hour.rna back.wav",
-        "the same through pipes ": "cat hour.rna | rnnadpcm decode - - | cat > back.wav",
-        "the same in 3,600 files ": "rnnadpcm decode -f coded_words back_words",
+        "decode it through pipes": "cat hour.rna | rnnadpcm decode - - | cat > back.wav",
+        "decode it in 3,600 files": "rnnadpcm decode -f coded_words back_words",
         "test an hour": "rnnadpcm test hour.rna",
         "info on 3,600 files": "rnnadpcm info coded_words",
         "decode one second of an hour": "rnnadpcm decode -f --start 1800 --duration 1 hour.rna back.wav",
     }.items():
-        yield task.strip(), f"{timed(command, work).wall:.2f} s"
+        yield task, f"{timed(command, work).wall:.2f} s"
     middle = partial(rnnadpcm.read, work / "hour.rna", start=1800 * rate, stop=1801 * rate)
     yield "the same in Python", f"{_least(middle, 9) * 1000:.1f} ms"
     for name, samples in ("0.3 s", hour[rate : rate + 3 * rate // 10]), ("16 samples", hour[rate : rate + 16]):

@@ -115,7 +115,13 @@ def _aligned(decoded: np.ndarray, original: Path) -> np.ndarray:
 def report(band: Band) -> list[Score]:
     scores = list(band.scores())
     rows = (
-        (f"{s.family} `{s.setting}`", *(f"{x:.2f}" for x in s[2:5]), f"{s.pesq:.3f}", f"{s.stoi:.4f}", f"{s[7]:.2f}")
+        (
+            f"{s.family} `{s.setting}`",
+            *(f"{x:.2f}" for x in s[2:5]),
+            f"{s.pesq:.3f}",
+            f"{s.stoi:.4f}",
+            f"{s.worst_pesq:.2f}",
+        )
         for s in scores
     )
     heads = "Codec", "kbit/s", "SNR", "segSNR", "PESQ", "STOI", "Worst PESQ"

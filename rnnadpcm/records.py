@@ -118,7 +118,7 @@ def rls_record(taps: int) -> np.dtype[np.void]:
 def rnn_predictor(shape: Shape) -> Predictor:
     taps, lags, first_lag, units = shape
     memory = -(-(first_lag + lags + 1) // BATCH) * BATCH + BATCH
-    pitch = floats([("past", (4, memory)), ("correlations", lags), ("weights", lags), ],
+    pitch = floats([("past", (4, memory)), ("correlations", lags), ("weights", lags)],
                    "energy strength first_lag")  # fmt: skip
     own = floats(
         [("averages", (3, taps)), ("samples", taps), ("periodic", taps), ("errors", ECHO_TAPS),

@@ -16,7 +16,7 @@ from rnnadpcm.model import Model
 from rnnadpcm.records import SHAPING_TAPS
 from rnnadpcm.settings import Layout, Settings
 
-BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 0.5), 3: Beam(4, 0.078, 0.5), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
+BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.078, 1), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
 """The search at each effort."""
 WHITE_RATE_WEIGHT = 0.8
 EXACT_BELOW = 1.25

@@ -1,4 +1,4 @@
-"""The noise plan's two recursions. Encoder only, so they may use the platform's maths."""
+"""The noise plan's filter fit. Only the encoder runs it."""
 
 from rnnadpcm.kernels.lanes import Array, kernel
 from rnnadpcm.records import SHAPING_TAPS
