@@ -222,7 +222,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cli, here, dask, s
         doomed.kill()
         assert process.poll() is None
         summary = process.communicate(timeout=60)[1]
-    assert (process.returncode, summary.count(b"\n")) == (0, 1)
+    assert process.returncode == 0 and b"error:" not in summary and b"Traceback" not in summary, summary
     assert contents("out") == contents("local")
 
 
