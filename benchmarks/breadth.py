@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 import rnnadpcm
-from benchmarks.tools import joined, print_table, shell, timed
+from benchmarks.tools import joined, print_table, shell, timed, write_whole_and_cut
 
 SAMPLES = 1 << 20
 MODES = {
@@ -55,10 +55,7 @@ def _inputs(speech: np.ndarray, rate: int) -> dict[str, tuple[np.ndarray, int]]:
 
 def _interfaces(files: list[Path], rate: int, work: Path) -> Iterator[tuple[str, str]]:
     hour = joined(files, 3600)
-    soundfile.write(work / "hour.wav", hour, rate)
-    (work / "words").mkdir()
-    for second, piece in enumerate(hour.reshape(-1, rate)):
-        soundfile.write(work / "words" / f"{second}.wav", piece, rate)
+    write_whole_and_cut(hour, rate, work / "hour.wav", work / "words", piece_seconds=1)
     for task, command in {
         "encode an hour": "rnnadpcm encode -f hour.wav hour.rna",
         "encode it through pipes": "cat hour.wav | rnnadpcm encode - - | cat > piped.rna",

@@ -6,7 +6,7 @@ from pathlib import Path
 import soundfile
 
 from benchmarks import libopus
-from benchmarks.tools import BANDS, PYTHON, joined, print_table, race, shell, timed
+from benchmarks.tools import BANDS, PYTHON, joined, print_table, race, shell, timed, write_whole_and_cut
 
 LONG_SECONDS = 900
 PAIRS = (
@@ -57,10 +57,7 @@ def _throughput(band: str, files: list[Path], work: Path) -> Iterator[Row]:
 
 def _cores(files: list[Path], work: Path) -> Iterator[Row]:
     rate, samples = soundfile.info(files[0]).samplerate, joined(files, LONG_SECONDS)
-    soundfile.write(work / "long.wav", samples, rate)
-    (work / "tree").mkdir()
-    for number, piece in enumerate(samples.reshape(-1, 5 * rate)):
-        soundfile.write(work / "tree" / f"{number}.wav", piece, rate)
+    write_whole_and_cut(samples, rate, work / "long.wav", work / "tree", piece_seconds=5)
     for task, command in {
         "encode one file": "encode -f long.wav long.rna",
         "decode one file": "decode -f long.rna back.wav",

@@ -65,6 +65,14 @@ def joined(files: Sequence[Path], seconds: float) -> np.ndarray:
     return np.resize(samples, round(seconds * soundfile.info(files[0]).samplerate))
 
 
+def write_whole_and_cut(samples: np.ndarray, rate: int, file: Path, folder: Path, piece_seconds: int) -> None:
+    """The same audio as one file, and as a folder of short ones."""
+    soundfile.write(file, samples, rate)
+    folder.mkdir()
+    for number, piece in enumerate(samples.reshape(-1, piece_seconds * rate)):
+        soundfile.write(folder / f"{number}.wav", piece, rate)
+
+
 def print_table(title: str, heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(heads)} |\n|---|{'--:|' * (len(heads) - 1)}")
     for row in rows:

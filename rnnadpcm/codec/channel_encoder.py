@@ -118,5 +118,5 @@ class ChannelEncoder:
         starts = np.arange(frames)[self._scaling.sounding(frames)][:: noise.frame_size_at(rate)]
         levels = np.maximum(self._levels[starts * len(self._levels) // frames] * 4.0**self._scaling.shift, 1e-9)
         if self._settings.tune == "snr":
-            return noise.white_plan(len(self.values), rate, levels)
+            return noise.white_plan(rate, levels)
         return noise.perceptual_plan(self.values, rate, levels)

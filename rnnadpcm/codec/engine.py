@@ -38,6 +38,9 @@ class Quantizer(NamedTuple):
     exact_up_to: float = 0
     levels: Floats = NO_LEVELS
 
+    def sample_steps(self, count: int) -> Floats:
+        return self.steps.repeat(self.frame_size)[:count]
+
     def arrays(self, rate_weight: float = 0, cutoff: float = 0) -> tuple[NDArray[Any], Floats, Floats]:
         fields = self.kind, self.frame_size, self.unit, self.exact_up_to, rate_weight, cutoff
         return np.array([fields], QUANTIZER), self.levels, self.steps

@@ -60,10 +60,9 @@ def frame_size_at(rate: int) -> int:
     return max(round(rate / 50 / BATCH), 1) * BATCH
 
 
-def white_plan(count: int, rate: int, levels: Doubles) -> NoisePlan:
+def white_plan(rate: int, levels: Doubles) -> NoisePlan:
     """White noise at a steady level, which gives the highest SNR."""
-    frame_size = frame_size_at(rate)
-    frames = -(-count // frame_size)
+    frame_size, frames = frame_size_at(rate), len(levels)
     return NoisePlan(frame_size, np.zeros((frames, SHAPING_TAPS), np.float32), np.log2(levels) / 2, np.zeros(frames))
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.codec import engine
 from rnnadpcm.codec.engine import Floats, Quantizer
+from rnnadpcm.measures import energy
 from rnnadpcm.model import WIDE_FROM_HZ
 from rnnadpcm.records import BATCH, LATER_TERM, OWN_TERM, SMOOTHER_SIGNALS, SMOOTHER_WEIGHTS, VALUE, smoother_records
 from rnnadpcm.settings import Tune
@@ -72,7 +73,7 @@ def signals_of(trace: Floats, steps: Floats) -> Floats:
 
 def estimate(trace: Floats, quantizer: Quantizer, count: int, smoother: int) -> Floats:
     """The likely error of each decoded value."""
-    size, steps = FRAME_SIZES[smoother], quantizer.steps.repeat(quantizer.frame_size)[:count]
+    size, steps = FRAME_SIZES[smoother], quantizer.sample_steps(count)
     errors = engine.estimate_errors(tables(size), _weights(smoother), padded(signals_of(trace, steps), size))[0]
     scaled: Floats = errors[size // 2 :][:count] * (steps * (steps > quantizer.exact_up_to))
     return scaled
@@ -84,6 +85,6 @@ def apply(values: Floats, errors: Floats, strength: int) -> Floats:
 
 def fit_strength(estimated: Floats, actual: Floats) -> int:
     """The strength that leaves the least squared error. On audio unlike speech it may be none."""
-    power = float(np.square(estimated, dtype=np.float64).sum())
+    power = energy(estimated)
     best = float((estimated * actual).sum(dtype=np.float64)) / power if power else 0
     return min(max(round(best / STRENGTH_UNIT), 0), MAX_STRENGTH)

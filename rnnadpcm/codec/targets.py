@@ -8,9 +8,9 @@ import numpy as np
 
 from rnnadpcm.codec.channel import CodedChannel
 from rnnadpcm.codec.channel_encoder import ChannelEncoder
-from rnnadpcm.codec.engine import Doubles, Floats
 from rnnadpcm.codec.rate import Goal, coarseness_for, home_in
 from rnnadpcm.errors import SettingsError
+from rnnadpcm.measures import energy
 from rnnadpcm.settings import DEFAULT_QUALITY, Settings
 
 RATE_TOLERANCE = 0.019
@@ -51,11 +51,11 @@ def meet_bit_rate(
 
 
 def meet_snr(encoders: Sequence[ChannelEncoder], settings: Settings, rate: int) -> list[CodedChannel]:
-    target, signal = settings.value, sum(_energy(encoder.samples) for encoder in encoders)
+    target, signal = settings.value, sum(energy(encoder.samples) for encoder in encoders)
 
     def shortfall_db(coded: list[CodedChannel]) -> float:
         pairs = zip(encoders, coded, strict=True)
-        noise = sum(_energy(encoder.samples.astype(np.float64) - channel.decoded) for encoder, channel in pairs)
+        noise = sum(energy(encoder.samples.astype(np.float64) - channel.decoded) for encoder, channel in pairs)
         return target + 10 * math.log10(max(noise / signal, 1e-14))
 
     goal = Goal(-SNR_TOLERANCE_DB, -1e-3, min(4.4 + target / 30, 5.9), must_be_high=False)
@@ -89,7 +89,3 @@ def _meet(
 
 def _default(settings: Settings, rate: int) -> float:
     return coarseness_for(DEFAULT_QUALITY, settings.tune, rate)
-
-
-def _energy(samples: Floats | Doubles) -> float:
-    return float(np.square(samples, dtype=np.float64).sum())

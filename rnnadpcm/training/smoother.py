@@ -43,7 +43,7 @@ def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> li
     path, quantizer, count = encoder.search(grid, encoder.beam(3)), grid.quantizer(), len(encoder.values)
     size, steps = (
         smoother.FRAME_SIZES[smoother.smoother_for(rate, tune)],
-        quantizer.steps.repeat(grid.frame_size)[:count],
+        quantizer.sample_steps(count),
     )
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
     kept = engine.estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from rnnadpcm.codec.pipeline import Progress, run_in_order, thread_count
 from rnnadpcm.codec.spans import SpanCoder
+from rnnadpcm.measures import energy
 from rnnadpcm.model import Model, choose_model
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 from rnnadpcm.training import em
@@ -82,7 +83,7 @@ def _size_and_snr(pieces: list[Piece], model: Model, quality: float) -> tuple[in
         ((payload, decoded),) = coder.prepare(samples[:, None], 0)()
         signal = samples.astype(np.float64)
         size += len(payload)
-        snrs.append(-10 * math.log10(max(np.square(signal - decoded[:, 0]).sum() / np.square(signal).sum(), 1e-10)))
+        snrs.append(-10 * math.log10(max(energy(signal - decoded[:, 0]) / energy(signal), 1e-10)))
     return size, float(np.mean(snrs))
 
 
