@@ -5,9 +5,9 @@ import contextlib
 import numpy as np
 from fuzzing import GOLDEN, fuzz, rnnadpcm, sealed
 
-from rnnadpcm.codec.engine import RangeReader
-from rnnadpcm.codec.grids import RUNGS, ExactGrid, FixedGrid, LossyGrid
-from rnnadpcm.model import BUILTIN_NAMES, Model, choose_model
+from rnnadpcm.format.grids import RUNGS, ExactGrid, FixedGrid, LossyGrid
+from rnnadpcm.format.model import BUILTIN_NAMES, Model, choose_model
+from rnnadpcm.format.replay import RangeReader
 
 CHOICES = 32
 """An input is this many bytes of choices, then a model file without its checksum."""

@@ -8,11 +8,11 @@ from unittest import mock
 
 from fuzzing import GOLDEN, assert_finite, fuzz, rnnadpcm, sealed
 
-from rnnadpcm.codec import channel
-from rnnadpcm.codec.decoder import Decoder, Salvager
-from rnnadpcm.io import container
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.io.stream_reader import StreamReader
+from rnnadpcm.decoder.salvage import Salvager
+from rnnadpcm.decoder.stream import Decoder
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.format import channel, container
+from rnnadpcm.system.inputs import open_input
 
 SEPARATOR = b"\xf0SEP"
 MOST_BLOCKS = 6

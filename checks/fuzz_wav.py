@@ -7,9 +7,9 @@ import numpy as np
 import soundfile
 from fuzzing import assert_finite, fuzz, rnnadpcm
 
-from rnnadpcm.io import wav
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.io.reading import open_audio
+from rnnadpcm.audio import wav
+from rnnadpcm.audio.reading import open_audio
+from rnnadpcm.system.inputs import open_input
 
 
 class Pipe(io.BytesIO):

@@ -15,10 +15,11 @@ import numpy as np
 os.environ["RNNADPCM_BOUNDS_CHECKS"] = "1"
 
 with atheris.instrument_imports(include=["rnnadpcm"]):
-    import rnnadpcm.api
     import rnnadpcm.io.reading
-    from rnnadpcm.codec import engine
-    from rnnadpcm.native import Library
+
+    import rnnadpcm.api
+    from rnnadpcm.format.replay import CODER, COMMON
+    from rnnadpcm.runtime.loader import Library
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
 # Atheris leaks the result of every comparison of arrays, so memory is limited for each input and not for the run.
@@ -51,10 +52,10 @@ def watch_kernels():
 
 def prove_bounds_checks():
     """With room for one context's tallies, the number coder steps outside them, though not outside their buffer."""
-    coder, tallies = np.array([(1 << 62, 1 << 63, 0, 0)], engine.CODER), np.zeros(1024, np.int32)
+    coder, tallies = np.array([(1 << 62, 1 << 63, 0, 0)], CODER), np.zeros(1024, np.int32)
     with contextlib.suppress(IndexError):
         arrays = coder, np.zeros(16, np.uint8), np.zeros(1, np.int32), tallies[:2], np.ones(1, np.uint8)
-        engine.COMMON.run("code_numbers", *arrays)
+        COMMON.run("code_numbers", *arrays)
         sys.exit("the bounds checks are off")
 
 

@@ -36,16 +36,16 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from rnnadpcm.api import Info, decode, encode, info, read, write
+    from rnnadpcm.api.arrays import Info, decode, encode, info, read, write
 else:
 
     def __getattr__(name: str) -> object:
         # NumPy loads on first use, so that the command line can limit its threads beforehand.
         if name not in __all__:
             raise AttributeError(f"module 'rnnadpcm' has no attribute {name!r}")
-        from rnnadpcm import api
+        from rnnadpcm.api import arrays
 
-        return globals().setdefault(name, getattr(api, name))
+        return globals().setdefault(name, getattr(arrays, name))
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,3 +57,39 @@ class Settings:
             raise SettingsError(f"effort must be from 1 to 5, not {self.effort!r}")
         if self.tune not in get_args(Tune):
             raise SettingsError(f"tune must be perceptual or snr, not {self.tune!r}")
+
+
+class Coding(TypedDict, total=False):
+    """The keywords that choose a mode. At most one of the first six may be given."""
+
+    quality: float | None
+    bitrate: float | None
+    snr: float | None
+    max_error: int | None
+    bits: int | None
+    lossless: bool
+    effort: int
+    tune: Tune | None
+
+
+def make_settings(**coding: Unpack[Coding]) -> Settings:
+    if unknown := coding.keys() - Coding.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    values: dict[Mode, float | None] = {
+        "quality": coding.get("quality"),
+        "bitrate": coding.get("bitrate"),
+        "snr": coding.get("snr"),
+        "max_error": coding.get("max_error"),
+        "bits": coding.get("bits"),
+        "lossless": 0 if coding.get("lossless") else None,
+    }
+    given = {mode: value for mode, value in values.items() if value is not None} or {"quality": DEFAULT_QUALITY}
+    names = " and ".join(given).replace("_", "-")
+    if len(given) > 1:
+        raise SettingsError(f"{names} contradict each other; give one of them")
+    mode, value = given.popitem()
+    tune = coding.get("tune")
+    if tune and mode in ("lossless", "max_error"):
+        raise SettingsError(f"tune and {names} contradict each other: that mode does not shape its noise")
+    default_tune: Tune = "snr" if mode in ("snr", "bits") else "perceptual"
+    return Settings(mode, float(value), coding.get("effort", DEFAULT_EFFORT), tune or default_tune)

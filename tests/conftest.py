@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, settings
 
 import rnnadpcm
 from rnnadpcm.cli.program import program
-from rnnadpcm.codec import encoder
-from rnnadpcm.codec.spans import SpanCoder
+from rnnadpcm.encoder import stream
+from rnnadpcm.encoder.spans import SpanCoder
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -113,5 +113,5 @@ def small_blocks(monkeypatch):
         def __init__(self, *arguments):
             self.prepare = lambda *span: SpanCoder(*arguments).prepare(*span)
 
-    monkeypatch.setattr(encoder, "SpanCoder", SmallCoder)
+    monkeypatch.setattr(stream, "SpanCoder", SmallCoder)
     return rnnadpcm.encode

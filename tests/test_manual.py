@@ -15,10 +15,10 @@ import pytest
 import soundfile
 from conftest import ROOT
 
-from rnnadpcm.io import container
-from rnnadpcm.io.inputs import Input
-from rnnadpcm.io.stream_reader import StreamReader
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.format import container
 from rnnadpcm.settings import Layout, Settings
+from rnnadpcm.system.inputs import Input
 
 
 def examples(page, languages):

@@ -9,9 +9,9 @@ from unittest import mock
 
 import numpy as np
 
-from rnnadpcm.codec.block import BLOCK_FRAMES
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.model import choose_model
+from rnnadpcm.format.block import BLOCK_FRAMES
+from rnnadpcm.format.model import choose_model
+from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.training import em
 from rnnadpcm.training.em import Rows, Weights
 from rnnadpcm.training.rows import gather

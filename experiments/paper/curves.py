@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from experiments.paper import online
 from experiments.paper.online import INPUTS, UNITS, Constants, Learner, Network
-from rnnadpcm.codec.engine import Floats
+from rnnadpcm.runtime.arrays import Floats
 
 RUNS = 40
 RUN_SAMPLES = 1500

@@ -10,9 +10,9 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from experiments.paper.batch import Course
 from experiments.paper.curves import CONVERGED_DB, excess_db
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.io.outputs import open_output
-from rnnadpcm.study.plots import COLOURS, STYLE
+from rnnadpcm.compare.plots import COLOURS, STYLE
+from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.system.outputs import open_output
 
 _styled = matplotlib.rc_context(STYLE)
 

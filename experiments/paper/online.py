@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.model import choose_model
+from rnnadpcm.format.model import choose_model
+from rnnadpcm.runtime.arrays import Floats
 
 UNITS, FED_BACK, PAST_SAMPLES = 3, 2, 3
 INPUTS = FED_BACK + PAST_SAMPLES

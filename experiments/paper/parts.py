@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from rnnadpcm.model import choose_model
-from rnnadpcm.options import ModelChoice
-from rnnadpcm.study.baselines import Baseline
+from rnnadpcm.compare.predictors.linear import Baseline
+from rnnadpcm.format.model import ModelChoice, choose_model
 
 _LEARNING = ("hidden_rate", "gate_rate", "spread_rate", "bias_rate")
 _MEAN = ("gates", "mean_skip")

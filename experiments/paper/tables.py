@@ -7,18 +7,18 @@ import numpy as np
 
 from experiments.paper import batch, curves, figures, online, parts
 from experiments.paper.curves import METHODS, RUN_SAMPLES, Race
-from rnnadpcm.codec.engine import Floats
+from rnnadpcm.compare.baselines import PREDICTOR_NAMES, choose_predictor
+from rnnadpcm.compare.metrics import segment_frames
+from rnnadpcm.compare.recording import open_recording
+from rnnadpcm.compare.results import Rate, Row, summarize
+from rnnadpcm.compare.round_trip import round_trip
+from rnnadpcm.compare.trials import Comparison, compare
 from rnnadpcm.corpus.walk import Entry
 from rnnadpcm.errors import AudioError
-from rnnadpcm.files import load_audio
-from rnnadpcm.options import ModelChoice
+from rnnadpcm.files.loading import load_audio
+from rnnadpcm.format.model import ModelChoice
+from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Settings
-from rnnadpcm.study.baselines import PREDICTOR_NAMES, choose_predictor
-from rnnadpcm.study.compare import Comparison, compare
-from rnnadpcm.study.metrics import segment_frames
-from rnnadpcm.study.recording import open_recording
-from rnnadpcm.study.results import Rate, Row, summarize
-from rnnadpcm.study.round_trip import round_trip
 
 Table = Iterator[Sequence[str]]
 """The headings, and then the rows."""

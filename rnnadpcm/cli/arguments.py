@@ -11,11 +11,11 @@ from typing import IO, Any, TypeVar
 
 import click
 
+from rnnadpcm.audio.pcm import parse_encoding
+from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.errors import AudioError, SettingsError
-from rnnadpcm.io.container import check_layout
-from rnnadpcm.io.inputs import File, open_input
-from rnnadpcm.io.pcm import parse_encoding
-from rnnadpcm.io.reading import RawFormat
+from rnnadpcm.format.container import check_layout
+from rnnadpcm.system.inputs import File, open_input
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

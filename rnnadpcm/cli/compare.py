@@ -7,20 +7,19 @@ from dataclasses import replace
 
 import click
 
+from rnnadpcm.audio.signatures import suffix_of
 from rnnadpcm.cli import arguments, messages
+from rnnadpcm.compare.against import Rival
+from rnnadpcm.compare.baselines import PREDICTOR_NAMES
+from rnnadpcm.compare.reports import Report
+from rnnadpcm.compare.results import Rate, Row
+from rnnadpcm.compare.trials import Comparison, compare
 from rnnadpcm.corpus.walk import Entry, find_recordings
 from rnnadpcm.errors import Error
-from rnnadpcm.io.container import MIN_RATE
-from rnnadpcm.io.outputs import open_output, refuse_inputs
-from rnnadpcm.io.signatures import suffix_of
-from rnnadpcm.model import MODEL_NAMES, read_model
-from rnnadpcm.options import ModelChoice
+from rnnadpcm.format.container import MIN_RATE
+from rnnadpcm.format.model import MODEL_NAMES, ModelChoice, read_model
 from rnnadpcm.settings import DEFAULT_EFFORT, Tune
-from rnnadpcm.study.against import Rival
-from rnnadpcm.study.baselines import PREDICTOR_NAMES
-from rnnadpcm.study.compare import Comparison, compare
-from rnnadpcm.study.reports import Report
-from rnnadpcm.study.results import Rate, Row
+from rnnadpcm.system.outputs import open_output, refuse_inputs
 
 _EXTRAS = {"pesq": "pesq", "stoi": "pystoi", "plot": "matplotlib"}
 """The module that each option needs. Its extra has the option's name."""
@@ -112,7 +111,7 @@ def command(
         if not report.rows:
             raise click.exceptions.Exit(1)
         if plot and picture:
-            from rnnadpcm.study.plots import draw
+            from rnnadpcm.compare.plots import draw
 
             draw(report.rows, picture.file, suffix_of(plot)[1:], messages.printable)
     if report.errors:

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import click
 
-from rnnadpcm import files
+from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, STREAM_SUFFIX, suffix_of
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.cli.arguments import PIPE
 from rnnadpcm.cli.reports import Reporter
 from rnnadpcm.corpus.naming import decoded_name, encoded_name
 from rnnadpcm.errors import Error
-from rnnadpcm.files import Report, Running
-from rnnadpcm.io.inputs import name_of
-from rnnadpcm.io.signatures import AUDIO_SUFFIXES, STREAM_SUFFIX, suffix_of
-from rnnadpcm.options import DecodeOptions, EncodeOptions
+from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
+from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.system.inputs import name_of
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ def run_one(request: Request, name: str, output: str | None, options: EncodeOpti
         running = Running(request.force, request.jobs, progress)
         try:
             if target is None or options is None:
-                report = files.verify_file(file, running)
+                report = verify_file(file, running)
             elif isinstance(options, EncodeOptions):
-                report = files.encode_file(file, target, options, running)
+                report = encode_file(file, target, options, running)
             else:
-                report = files.decode_file(file, target, options, running)
+                report = decode_file(file, target, options, running)
         except Error as error:
             report = Report(name_of(file), output, "failed", error=str(error))
     # A decoder in a pipeline runs once for each utterance, and would fill the logs.

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+from rnnadpcm.audio.pcm import parse_encoding
+from rnnadpcm.audio.signatures import CONTAINERS
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
-from rnnadpcm.io.pcm import parse_encoding
-from rnnadpcm.io.signatures import CONTAINERS
-from rnnadpcm.options import DecodeOptions
+from rnnadpcm.files.decoding import DecodeOptions
 
 
 @click.command("decode", short_help="Turn streams back into audio.")

@@ -6,9 +6,9 @@ import click
 
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
-from rnnadpcm.model import MODEL_NAMES, read_model
-from rnnadpcm.options import Coding, EncodeOptions, make_settings
-from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY
+from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.format.model import MODEL_NAMES, read_model
+from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, make_settings
 
 
 @click.command("encode", short_help="Compress audio files, folders or a pipe.")

@@ -5,12 +5,12 @@ from dataclasses import asdict
 
 import click
 
-from rnnadpcm import api
+from rnnadpcm.api import arrays
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.corpus.plan import Selection, plan
 from rnnadpcm.errors import Error
-from rnnadpcm.io.inputs import name_of
 from rnnadpcm.measures import kbps
+from rnnadpcm.system.inputs import name_of
 
 _MODES = {
     "quality": "quality {value:g} (lossy), tune {tune}, effort {effort}",
@@ -56,7 +56,7 @@ def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None
         raise click.exceptions.Exit(1)
 
 
-def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, api.Info | str]]:
+def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, arrays.Info | str]]:
     """Each stream's name, with its description or with an error's text."""
     for job in plan(Selection([name for name in inputs if name != arguments.PIPE]), None):
         yield (job.source, job.problem) if job.problem else _try(job.source)
@@ -64,15 +64,15 @@ def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, api.Info | str]]:
         yield _try(arguments.PIPE)
 
 
-def _try(name: str) -> tuple[str, api.Info | str]:
+def _try(name: str) -> tuple[str, arrays.Info | str]:
     file = arguments.input_file(name)
     try:
-        return name_of(file), api.info(file)
+        return name_of(file), arrays.info(file)
     except Error as error:
         return name_of(file), str(error)
 
 
-def _show(name: str, info: api.Info) -> None:
+def _show(name: str, info: arrays.Info) -> None:
     lines = [
         name,
         f"  audio   {info.rate} Hz, {messages.count(info.channels, 'channel')}, from {info.sample_format}",

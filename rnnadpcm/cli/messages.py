@@ -12,7 +12,7 @@ import click
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from rnnadpcm.codec.pipeline import Progress
+    from rnnadpcm.system.threads import Progress
 
 _BAR_DELAY_S = 0.5
 _bars: list["tqdm[NoReturn]"] = []

@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from rnnadpcm.cli import messages
-from rnnadpcm.files import Report
+from rnnadpcm.files.jobs import Report
 from rnnadpcm.measures import kbps, snr_db
 
 _SUMMARY_WORDS = {

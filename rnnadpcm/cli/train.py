@@ -7,7 +7,7 @@ import numpy as np
 
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.corpus.walk import find_recordings
-from rnnadpcm.io.outputs import open_output, refuse_inputs
+from rnnadpcm.system.outputs import open_output, refuse_inputs
 from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.train import Gain, measure_gain, train
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rnnadpcm import files
 from rnnadpcm.corpus import resume
 from rnnadpcm.corpus.plan import Job, Options
 from rnnadpcm.errors import Error, FileError
-from rnnadpcm.files import Report, Running
-from rnnadpcm.io.inputs import file_errors
-from rnnadpcm.options import DecodeOptions, EncodeOptions
+from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
+from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.jobs import Report, Running, copy_file
+from rnnadpcm.system.inputs import file_errors
 
 
 def run_batch(jobs: Sequence[Job], options: Options, running: Running) -> list[Report]:
@@ -31,7 +31,7 @@ def _run(job: Job, options: Options, running: Running) -> Report:
     if job.problem:
         raise FileError(job.problem)
     if target is None:
-        return files.verify_file(source, running)
+        return verify_file(source, running)
     finished = not running.overwrite and os.path.lexists(target)
     folder = Path(target) if job.action == "make_folder" else Path(target).parent
     if not folder.is_dir():
@@ -42,17 +42,17 @@ def _run(job: Job, options: Options, running: Running) -> Report:
     # Should the output appear meanwhile, it is this same job's.
     running = replace(running, overwrite=True)
     if job.action == "copy":
-        return resume.confirm_copied(source, target) if finished else files.copy_file(source, target, running)
+        return resume.confirm_copied(source, target) if finished else copy_file(source, target, running)
     if isinstance(options, DecodeOptions):
         if finished:
             return resume.confirm_decoded(source, target, options)
-        return files.decode_file(source, target, options, running)
+        return decode_file(source, target, options, running)
     assert isinstance(options, EncodeOptions)
     if options.raw and job.action != "encode_raw":
         options = replace(options, raw=None)
     if not finished:
-        return files.encode_file(source, target, options, running)
+        return encode_file(source, target, options, running)
     report = resume.confirm_encoded(source, target, options)
     if options.verify:
-        files.verify_file(target, running)
+        verify_file(target, running)
     return report

@@ -1,6 +1,6 @@
 """What an output is called: a.flac becomes a.flac.rna, and comes back as a.flac."""
 
-from rnnadpcm.io.signatures import CONTAINERS, STREAM_SUFFIX, suffix_of
+from rnnadpcm.audio.signatures import CONTAINERS, STREAM_SUFFIX, suffix_of
 
 
 def encoded_name(name: str) -> str:

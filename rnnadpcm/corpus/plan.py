@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rnnadpcm.audio import signatures
 from rnnadpcm.corpus.naming import decoded_name, encoded_name
 from rnnadpcm.corpus.walk import Entry, walk
 from rnnadpcm.errors import FileError
-from rnnadpcm.io import signatures
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.options import DecodeOptions, EncodeOptions
+from rnnadpcm.files.decoding import DecodeOptions
+from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.system.inputs import open_input
 
 Action = Literal["encode", "encode_raw", "decode", "test", "copy", "make_folder", "fail"]
 Options = EncodeOptions | DecodeOptions | None

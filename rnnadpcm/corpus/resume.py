@@ -5,14 +5,16 @@ from itertools import zip_longest
 
 import numpy as np
 
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import Error, FileError
-from rnnadpcm.files import Report, checksum, open_decoder, output_format, stream_report
-from rnnadpcm.io import container, pcm
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.io.reading import RawFormat, open_audio
-from rnnadpcm.io.stream_reader import StreamReader
-from rnnadpcm.model import choose_model
-from rnnadpcm.options import DecodeOptions, EncodeOptions
+from rnnadpcm.files.decoding import DecodeOptions, checksum, open_decoder, output_format, stream_report
+from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.files.jobs import Report
+from rnnadpcm.format import container
+from rnnadpcm.format.model import choose_model
+from rnnadpcm.system.inputs import open_input
 
 
 def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from time import monotonic
 
-from rnnadpcm.codec.pipeline import all_cores
 from rnnadpcm.corpus.jobs import run_batch, run_job
 from rnnadpcm.corpus.plan import Job, Options
 from rnnadpcm.corpus.pools import Pool, dask_pool, local_pool
-from rnnadpcm.files import Report, Running
-from rnnadpcm.io.outputs import remove_partials
+from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.system.outputs import remove_partials
+from rnnadpcm.system.threads import all_cores
 
 _FILE_WEIGHT = 1 << 14
 """A job weighs its bytes and this, which keeps a batch to 64 files."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rnnadpcm.io.outputs import PARTIAL_SUFFIX
-from rnnadpcm.io.signatures import RECORDING_SUFFIXES, suffix_of
+from rnnadpcm.audio.signatures import RECORDING_SUFFIXES, suffix_of
+from rnnadpcm.system.outputs import PARTIAL_SUFFIX
 
 
 class Entry(NamedTuple):

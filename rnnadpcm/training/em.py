@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.records import INPUTS, OUTPUT_LIMIT, SIGNED_INPUTS, network_fields
+from rnnadpcm.format.predictors.rnn.architecture import INPUTS, OUTPUT_LIMIT, SIGNED_INPUTS, network_fields
+from rnnadpcm.runtime.arrays import Floats
 
 Weights = dict[str, Floats]
 """The network's arrays, named as in `records.network_fields`."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.codec.engine import Floats
+from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.errors import AudioError, Error
-from rnnadpcm.files import open_samples
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.io.reading import RawFormat
-from rnnadpcm.model import WIDE_FROM_HZ
+from rnnadpcm.files.loading import open_samples
+from rnnadpcm.format.model import WIDE_FROM_HZ
+from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.system.inputs import open_input
 
 PIECE_SAMPLES = 32768
 SHORTEST_PIECE = 1000

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rnnadpcm.codec.channel_encoder import ChannelEncoder
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.codec.grids import ExactGrid, Grid, LossyGrid
-from rnnadpcm.codec.level import LevelTracker
-from rnnadpcm.codec.rate import coarseness_for
-from rnnadpcm.model import Model
-from rnnadpcm.records import HIGH, LOW, MEAN
+from rnnadpcm.encoder.channel import ChannelEncoder
+from rnnadpcm.encoder.level import LevelTracker
+from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.format.grids import ExactGrid, Grid, LossyGrid
+from rnnadpcm.format.kernels.memory import HIGH, LOW, MEAN
+from rnnadpcm.format.model import Model
+from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Layout, Settings, Tune
 from rnnadpcm.training.em import ROW, Rows
 
@@ -34,12 +34,12 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     effort = 3
     if rng.random() < EXACT_SHARE:
         grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
-    path = encoder.search(grid, encoder.beam(effort), keep_notes=True)
+    path = encoder.search(grid, encoder.beam(effort), keep_snapshots=True)
 
-    kept = np.flatnonzero(rng.random(len(path.notes)) < share)
-    notes, trace = path.notes[kept], path.trace[:, kept]
+    kept = np.flatnonzero(rng.random(len(path.snapshots)) < share)
+    snapshots, trace = path.snapshots[kept], path.trace[:, kept]
     rows = np.zeros(len(kept), ROW)
-    rows["inputs"], rows["signed"] = notes["inputs"], notes["signed"]
+    rows["inputs"], rows["signed"] = snapshots["inputs"], snapshots["signed"]
     for name, edge in ("low", LOW), ("high", HIGH):
-        rows[name] = (trace[edge] + (trace[MEAN] - notes["linear"])) / notes["base"]
+        rows[name] = (trace[edge] + (trace[MEAN] - snapshots["linear"])) / snapshots["base"]
     return rows

@@ -12,10 +12,13 @@ import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rnnadpcm.codec import engine, smoother
-from rnnadpcm.codec.engine import Floats
-from rnnadpcm.model import choose_model
-from rnnadpcm.records import BATCH, SMOOTHER_INPUTS, SMOOTHER_WEIGHTS, VALUE
+from rnnadpcm.encoder.channel import smoother_for
+from rnnadpcm.format import smoother
+from rnnadpcm.format.kernels.memory import BATCH, VALUE
+from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_INPUTS, SMOOTHER_WEIGHTS
+from rnnadpcm.format.model import choose_model
+from rnnadpcm.format.smoother import estimate_errors
+from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Tune
 from rnnadpcm.training.rows import random_coding
 
@@ -25,16 +28,16 @@ GROUPS_A_STEP = 4
 STEPS = 12000
 STEP_SIZE = 0.008
 QUIET_WEIGHT = 0.3
-"""SNR counts only the loud frames' errors. This gives the quiet ones a say too."""
+"""SNR counts only the loud windows' errors. This gives the quiet ones a say too."""
 
 
 class Group(NamedTuple):
-    """Sixteen frames, with bins first and frames second."""
+    """Sixteen windows, with bins first and windows second."""
 
     inputs: NDArray[np.float16]
     spectra: NDArray[np.complex64]
     errors: Floats
-    """In steps, over the hops where two of these frames overlap."""
+    """In steps, over the hops where two of these windows overlap."""
     weights: Floats
 
 
@@ -42,11 +45,11 @@ def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> li
     encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), tune, rng)
     path, quantizer, count = encoder.search(grid, encoder.beam(3)), grid.quantizer(), len(encoder.values)
     size, steps = (
-        smoother.FRAME_SIZES[smoother.smoother_for(rate, tune)],
+        smoother.WINDOW_SIZES[smoother_for(rate, tune)],
         quantizer.sample_steps(count),
     )
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
-    kept = engine.estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
+    kept = estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
     emphasis = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
     targets = smoother.padded(np.stack([(encoder.values - path.trace[VALUE, :count]) / steps, emphasis]), size)
     groups = []
@@ -60,15 +63,15 @@ def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> li
 def gradient(flat: Floats, group: Group) -> Floats:
     """The slope of the weighted squared error."""
     weights, hop = flat.view(SMOOTHER_WEIGHTS)[0], group.errors.shape[1]
-    window = smoother.tables(2 * hop)["sines"][0] * 8
+    taper = smoother.tables(2 * hop)["sines"][0] * 8
     inputs = group.inputs.reshape(-1, SMOOTHER_INPUTS).astype(np.float32)
     units = np.maximum(inputs @ weights["hidden"].T + weights["biases"], 0)
     gains = (units @ weights["output"] + weights["offsets"]).reshape(group.spectra.shape)
-    frames = np.fft.irfft(np.einsum("kfs,kfs->fk", gains, group.spectra)) * window
-    misses = (frames[:-1, hop:] + frames[1:, :hop] - group.errors) * group.weights
+    windows = np.fft.irfft(np.einsum("kfs,kfs->fk", gains, group.spectra)) * taper
+    misses = (windows[:-1, hop:] + windows[1:, :hop] - group.errors) * group.weights
 
     framed = sliding_window_view(np.pad(misses.ravel(), hop), 2 * hop)[::hop]
-    by_gain = (np.fft.rfft(framed * window).T.conj()[..., None] * group.spectra).real.reshape(len(units), -1)
+    by_gain = (np.fft.rfft(framed * taper).T.conj()[..., None] * group.spectra).real.reshape(len(units), -1)
     by_unit = by_gain @ weights["output"].T * (units > 0)
     slopes = np.zeros(1, SMOOTHER_WEIGHTS)
     slopes["hidden"], slopes["biases"] = by_unit.T @ inputs, by_unit.sum(axis=0)
@@ -92,9 +95,7 @@ def main(folder: Path, tune: Tune) -> None:
     for _ in range(PIECES):
         samples, rate = soundfile.read(paths[rng.integers(len(paths))], dtype="float32")
         groups += gather(samples[rng.integers(max(len(samples) - PIECE_SAMPLES, 1)) :][:PIECE_SAMPLES], rate, tune, rng)
-    smoother.weights_file(smoother.smoother_for(rate, tune)).write_bytes(
-        fit(groups, STEPS, rng).astype("<f2").tobytes()
-    )
+    smoother.weights_file(smoother_for(rate, tune)).write_bytes(fit(groups, STEPS, rng).astype("<f2").tobytes())
 
 
 if __name__ == "__main__":

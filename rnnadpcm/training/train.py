@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.codec.pipeline import Progress, run_in_order, thread_count
-from rnnadpcm.codec.spans import SpanCoder
+from rnnadpcm.encoder.spans import SpanCoder
+from rnnadpcm.format.model import Model, choose_model
 from rnnadpcm.measures import energy
-from rnnadpcm.model import Model, choose_model
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
+from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 from rnnadpcm.training import em
 from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece, Sample
 from rnnadpcm.training.rows import gather

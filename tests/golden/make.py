@@ -14,12 +14,12 @@ import numpy as np
 import soundfile
 
 import rnnadpcm
-from rnnadpcm.codec import spans
-from rnnadpcm.codec.encoder import Encoder
-from rnnadpcm.io.inputs import open_input
-from rnnadpcm.io.reading import open_audio
-from rnnadpcm.model import Model, choose_model
-from rnnadpcm.options import make_settings
+from rnnadpcm.audio.reading import open_audio
+from rnnadpcm.encoder import spans
+from rnnadpcm.encoder.stream import Encoder
+from rnnadpcm.format.model import Model, choose_model
+from rnnadpcm.settings import make_settings
+from rnnadpcm.system.inputs import open_input
 
 GOLDEN = Path(__file__).parent
 ROOT = GOLDEN.parent.parent

@@ -1,0 +1,215 @@
+"""Arrays in and out, with soundfile's conventions for shapes, dtypes and scale."""
+
+import io
+import operator
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, suffix_of
+from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, clipping_warning
+from rnnadpcm.decoder.stream import Decoder, model_of
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.encoder.stream import Encoder
+from rnnadpcm.errors import AudioError, AudioWarning, FileError, SettingsError, UnsupportedError
+from rnnadpcm.format.container import MAX_CHANNELS, Header
+from rnnadpcm.format.model import ModelChoice, choose_model
+from rnnadpcm.measures import kbps
+from rnnadpcm.settings import Coding, Mode, Tune, make_settings
+from rnnadpcm.system.inputs import File, Input, name_of, open_input
+from rnnadpcm.system.outputs import open_output
+
+
+@dataclass(frozen=True)
+class Info:
+    """What a stream holds."""
+
+    rate: int
+    channels: int
+    frames: int
+    duration: float
+    """In seconds."""
+    sample_format: str
+    """The source's, by soundfile's name."""
+    mode: Mode
+    value: float
+    """The mode's quality, kbit/s, dB, largest error or bits a sample."""
+    effort: int
+    tune: Tune
+    model: str
+    bytes: int
+    kbps: float
+    tags: dict[str, str]
+
+
+class _Writing(Coding, total=False):
+    model: ModelChoice
+    tags: Mapping[str, str] | None
+    sample_format: str | None
+    verify: bool
+    jobs: int | None
+
+
+def encode(samples: ArrayLike, rate: int, **options: Unpack[_Writing]) -> bytes:
+    """Code samples into a stream. The arguments are those of `write`."""
+    stream = io.BytesIO()
+    write(stream, samples, rate, **options)
+    return stream.getvalue()
+
+
+def write(
+    file: File,
+    samples: ArrayLike,
+    rate: int,
+    *,
+    model: ModelChoice = "rnn",
+    tags: Mapping[str, str] | None = None,
+    sample_format: str | None = None,
+    verify: bool = False,
+    jobs: int | None = None,
+    **coding: Unpack[Coding],
+) -> None:
+    """Code samples into a binary file object, or into a path, which is replaced whole or not at all.
+
+    `samples` are shaped (frames,) or (frames, channels): floats with full scale at 1, or int16 or int32 over
+    their whole range. `sample_format` ("PCM_16", "PCM_24" or "FLOAT") keeps them as that, and not as their dtype.
+    Give at most one of `quality` (0 to 10), `bitrate` (kbit/s), `snr` (dB), `max_error`, `bits` and `lossless`.
+    `effort` is 1 to 5, and `tune` is "perceptual" or "snr". `jobs` limits the threads.
+    """
+    if isinstance(file, str | os.PathLike) and suffix_of(name_of(file)) in AUDIO_SUFFIXES:
+        raise FileError(f"{name_of(file)}: a stream may not have an audio extension")
+    settings, jobs = make_settings(**coding), _threads(jobs)
+    audio = _audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
+    encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify)
+    with open_output(file, overwrite=True) as output:
+        encoder.write(output.file, jobs)
+    for message in audio.warnings:
+        warnings.warn(message, AudioWarning, stacklevel=2)
+
+
+class _Reading(TypedDict, total=False):
+    start: int
+    stop: int | None
+    channel: int | None
+    dtype: DTypeLike
+    always_2d: bool
+    jobs: int | None
+
+
+def decode(data: bytes | bytearray | memoryview, **options: Unpack[_Reading]) -> tuple[NDArray[Any], int]:
+    """The samples and the rate of a stream in memory. The keywords are those of `read`."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise SettingsError(f"decode takes bytes, not {type(data).__name__}; use read for a file")
+    return read(io.BytesIO(data), **options)
+
+
+def read(
+    file: File,
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    channel: int | None = None,
+    dtype: DTypeLike = "float64",
+    always_2d: bool = False,
+    jobs: int | None = None,
+) -> tuple[NDArray[Any], int]:
+    """The samples and the rate of a stream, from a path or a binary file object.
+
+    `start` and `stop` count frames as a slice does, and `channel` counts from 0. Only the blocks that are needed
+    are read. `dtype` is float64, float32, int32 or int16. One channel comes as a vector, unless `always_2d`.
+    """
+    bits = pcm.FORMATS[_format_of(dtype)].bits
+    start, stop = _whole(start, "start"), None if stop is None else _whole(stop, "stop")
+    with open_input(file) as source:
+        if start < 0 or (stop or 0) < 0:
+            if source.size is None:
+                source = Input(io.BytesIO(b"".join(source.pieces())), source.name)
+            reader = StreamReader(source)
+            start, stop, _ = slice(start, stop).indices(reader.end.frames)
+        else:
+            reader = StreamReader(source)
+        decoder = Decoder(reader, start, stop, None if channel is None else _whole(channel, "channel"))
+        pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
+        clipped = 0
+        for piece in decoder.pieces(_threads(jobs)):
+            if bits and reader.header.layout.depth == "float":
+                clipped += pcm.count_clipped(piece)
+            pieces.append(pcm.to_integers(piece, bits) if bits else piece)
+    if clipped:
+        warnings.warn(clipping_warning(clipped), AudioWarning, stacklevel=2)
+    samples = np.concatenate(pieces, dtype=dtype)
+    return samples if always_2d or decoder.channels > 1 else samples[:, 0], reader.header.layout.rate
+
+
+def info(file: File) -> Info:
+    """Describe a stream from its header and its end record, without decoding it."""
+    with open_input(file) as source:
+        reader = StreamReader(source)
+        frames, header, model = reader.end.frames, reader.header, _model_name(reader.header)
+    layout, settings, size = header.layout, header.settings, source.size or source.position
+    return Info(
+        rate=layout.rate,
+        channels=layout.channels,
+        frames=frames,
+        duration=frames / layout.rate,
+        sample_format=header.sample_format,
+        mode=settings.mode,
+        value=settings.value,
+        effort=settings.effort,
+        tune=settings.tune,
+        model=model,
+        bytes=size,
+        kbps=kbps(size, frames / layout.rate),
+        tags=dict(header.tags),
+    )
+
+
+def _model_name(header: Header) -> str:
+    try:
+        return model_of(header).name
+    except UnsupportedError:
+        return f"unknown ({header.model_ident.hex()})"
+
+
+def _audio_of(samples: NDArray[Any], rate: int, sample_format: str | None, tags: dict[str, str]) -> Audio:
+    own_format = _format_of(samples.dtype)
+    if samples.ndim == 1:
+        samples = samples[:, np.newaxis]
+    if samples.ndim != 2 or samples.shape[1] > MAX_CHANNELS:
+        shapes = f"(frames,) or (frames, channels), with up to {MAX_CHANNELS} channels"
+        raise AudioError(f"samples must be shaped {shapes}, not {samples.shape}")
+    if not all(isinstance(text, str) for pair in tags.items() for text in pair):
+        raise SettingsError("the keys and values of tags must be text")
+    if sample_format not in (None, "PCM_16", "PCM_24", "FLOAT"):
+        raise SettingsError(f"sample_format must be PCM_16, PCM_24 or FLOAT, not {sample_format!r}")
+    sample_format = sample_format or own_format
+    chunks = (pcm.to_floats(samples[at : at + CHUNK_FRAMES]) for at in range(0, len(samples), CHUNK_FRAMES))
+    rate, on_grid = _whole(rate, "rate"), sample_format == own_format
+    return Audio(rate, samples.shape[1], sample_format, len(samples), chunks, on_grid=on_grid, tags=tags)
+
+
+def _format_of(dtype: DTypeLike) -> str:
+    try:
+        return pcm.DTYPE_FORMATS[np.dtype(dtype).name]
+    except (KeyError, TypeError):
+        raise SettingsError(f"dtype must be one of {', '.join(pcm.DTYPE_FORMATS)}, not {dtype}") from None
+
+
+def _threads(jobs: int | None) -> int | None:
+    if jobs is not None and (jobs := _whole(jobs, "jobs")) < 1:
+        raise SettingsError(f"jobs must be at least 1, or None for all cores, not {jobs}")
+    return jobs
+
+
+def _whole(number: float, name: str) -> int:
+    if hasattr(number, "__index__"):
+        return operator.index(number)
+    if isinstance(number, float | np.floating) and float(number).is_integer():
+        return int(number)
+    raise SettingsError(f"{name} must be a whole number, not {number!r}")

@@ -1,0 +1,1 @@
+"""Other people's audio formats, read and written."""

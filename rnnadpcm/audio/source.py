@@ -1,0 +1,116 @@
+"""Audio on its way in, whatever it came from, and its rounding to the grid that is coded."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rnnadpcm.audio import pcm
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.format.container import check_layout
+from rnnadpcm.settings import Depth, Layout, Samples
+from rnnadpcm.system.inputs import Input
+
+CHUNK_FRAMES = 1 << 16
+_PIPE_CHUNK_FRAMES = 1 << 12
+
+_DEPTHS: dict[str, Depth] = {
+    **dict.fromkeys(("PCM_24", "PCM_32", "ALAC_20", "ALAC_24", "ALAC_32", "DWVW_24"), "24"),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
+}
+_PERCEPTUAL_CODECS = {"VORBIS": "Vorbis", "OPUS": "Opus", "MPEG_LAYER_II": "MP2", "MPEG_LAYER_III": "MP3"}
+_FINER_THAN_DEPTH = {"PCM_32", "ALAC_32", "FLOAT", "DOUBLE", *_PERCEPTUAL_CODECS}
+
+
+@dataclass
+class Audio:
+    """Audio that can be read once. Reading may add to `tags` and `warnings`."""
+
+    rate: int
+    channels: int
+    sample_format: str
+    """soundfile's name for the source's encoding."""
+    expected_frames: int | None = None
+    """What the source promises, good only for showing progress."""
+    chunks: Iterable[pcm.Floats] = ()
+    """The exact samples, shaped (frames, channels)."""
+    on_grid: bool = True
+    """False for an array of floats that is to be rounded to an integer `sample_format`."""
+    live: bool = False
+    """Whether the next chunk may be long in coming."""
+    tags: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_layout(self.rate, self.channels)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.rate, self.channels, depth_of(self.sample_format))
+
+    def samples(self, *, lossless: bool = False) -> Iterator[Samples]:
+        """The chunks, finite and on the layout's grid. With `lossless`, a sample that would change is an error."""
+        if lossless and self.sample_format in _PERCEPTUAL_CODECS:
+            codec = _PERCEPTUAL_CODECS[self.sample_format]
+            raise SettingsError(f"{codec} has no exact samples to keep losslessly; keep the file itself")
+        depth, not_finite, clipped = self.layout.depth, 0, 0
+        for chunk in self.chunks:
+            if self.on_grid and self.sample_format not in _FINER_THAN_DEPTH:
+                yield chunk.astype(np.float32, copy=False)
+                continue
+            with np.errstate(over="ignore", invalid="ignore"):
+                samples: pcm.Floats = chunk.astype(np.float32 if depth == "float" else np.float64)
+            unusable = ~np.isfinite(samples)
+            not_finite += int(np.count_nonzero(unusable))
+            samples[unusable] = 0
+            if depth != "float":
+                clipped += pcm.count_clipped(samples)
+                samples = pcm.to_integers(samples, int(depth)) * 2.0 ** (1 - int(depth))
+            if lossless and (not_finite or not np.array_equal(samples, chunk)):
+                reason = "are NaN or infinite" if not_finite else f"need more than {16 if depth == '16' else 24} bits"
+                raise SettingsError(f"cannot be coded losslessly: some samples {reason}")
+            yield samples.astype(np.float32, copy=False)
+        if not_finite:
+            self.warnings.append(f"{_were(not_finite)} NaN or infinite, and became 0")
+        if clipped:
+            self.warnings.append(clipping_warning(clipped))
+
+    def warn_cut(self, frames: int, promised: int | None) -> None:
+        of_all = f" of {promised}" if promised and promised > frames else ""
+        self.warnings.append(f"the file is cut short or damaged; only the first {frames}{of_all} frames can be read")
+
+
+def depth_of(sample_format: str) -> Depth:
+    return _DEPTHS.get(sample_format, "16")
+
+
+def clipping_warning(count: int) -> str:
+    return f"{_were(count)} clipped to full scale"
+
+
+def _were(count: int) -> str:
+    return "1 sample was" if count == 1 else f"{count} samples were"
+
+
+def read_pcm(source: Input, encoding: pcm.Encoding, rate: int, channels: int, size: int | None) -> Audio:
+    """The uncompressed audio that starts here and takes `size` bytes, or all that are left."""
+    audio = Audio(rate, channels, encoding.sample_format, live=source.size is None)
+    frame_bytes = channels * encoding.width
+    chunk_bytes = frame_bytes * (_PIPE_CHUNK_FRAMES if audio.live else CHUNK_FRAMES)
+
+    def chunks() -> Iterator[pcm.Floats]:
+        done = 0
+        while data := source.read(chunk_bytes if size is None else min(chunk_bytes, size - done)):
+            done += len(data)
+            yield pcm.unpack(data[: len(data) - len(data) % frame_bytes], encoding).reshape(-1, channels)
+        if size is not None and done // frame_bytes < size // frame_bytes:
+            audio.warn_cut(done // frame_bytes, size // frame_bytes)
+        elif (spare := done % frame_bytes) and not (spare == 1 and done % 2 == 0):  # Not just a pad to an even size.
+            audio.warnings.append(f"the last frame is incomplete ({spare} of {frame_bytes} bytes), and was dropped")
+
+    if size is not None:
+        audio.expected_frames = size // frame_bytes
+    elif source.size is not None:
+        audio.expected_frames = (source.size - source.position) // frame_bytes
+    audio.chunks = chunks()
+    return audio

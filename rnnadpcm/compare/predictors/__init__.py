@@ -1,0 +1,1 @@
+"""Predictors that serve only for comparison. No stream that leaves the process uses them."""

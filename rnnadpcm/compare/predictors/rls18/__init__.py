@@ -1,0 +1,1 @@
+"""The strongest plain 18-tap linear predictor: recursive least squares."""

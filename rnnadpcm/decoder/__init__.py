@@ -1,0 +1,1 @@
+"""Reading streams: whole, in excerpts, or among damage."""

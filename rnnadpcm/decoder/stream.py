@@ -1,0 +1,67 @@
+"""From a stream to samples: all of it, or an excerpt."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
+
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.errors import DamagedError, SettingsError
+from rnnadpcm.format.block import decode_block
+from rnnadpcm.format.container import Block, Header
+from rnnadpcm.format.model import Model, builtin_model
+from rnnadpcm.settings import Samples
+from rnnadpcm.system.threads import run_in_order, thread_count
+
+
+def model_of(header: Header) -> Model:
+    if not header.model_data:
+        return builtin_model(header.model_ident)
+    model = Model.from_bytes(header.model_data)
+    if model.ident != header.model_ident:
+        raise DamagedError("the stream's model is not the one that its header names")
+    return model
+
+
+class Decoder:
+    """Decodes frames `start` to `stop` of one channel or of all, reading only the blocks that hold them."""
+
+    def __init__(self, reader: StreamReader, start: int = 0, stop: int | None = None, channel: int | None = None):
+        self.reader, self.header = reader, reader.header
+        self.start, self.stop = start, stop
+        self.warnings: list[str] = []
+        count = self.header.layout.channels
+        if channel is not None and channel not in range(count):
+            raise SettingsError(f"there is no channel {channel}: the stream has {count}, numbered from 0")
+        self.channels = count if channel is None else 1
+        self._wanted = None if channel is None else [channel]
+        self._model = model_of(self.header)
+
+    @property
+    def frames(self) -> int | None:
+        """How many will come, which a pipe does not tell."""
+        return None if self.reader.source.size is None else self.within(self.reader.end.frames)
+
+    def within(self, frames: int) -> int:
+        """How many frames the excerpt has, if the stream has this many."""
+        return len(range(frames)[self.start : self.stop])
+
+    def check(self) -> None:
+        """Raise now if a file's bytes would stop the decoding later."""
+        if self.reader.source.size is not None:
+            self.reader.check(self.start, self.stop)
+
+    def pieces(self, threads: int | None = None) -> Generator[Samples, None, None]:
+        threads = thread_count(threads, self.header.block_frames * self.channels)
+        with closing(run_in_order(self._jobs(), threads, live=self.reader.source.size is None)) as pieces:
+            yield from pieces
+
+    def _jobs(self) -> Iterator[Callable[[], Samples]]:
+        return (partial(self._decode, block) for block in self.reader.blocks(self.start, self.stop))
+
+    def _decode(self, block: Block) -> Samples:
+        samples = decode_block(block.payload, block.frames, self.header.layout, self._model, self._wanted)
+        return self._excerpt(block.number, samples)
+
+    def _excerpt(self, number: int, samples: Samples) -> Samples:
+        first = number * self.header.block_frames
+        return samples[max(0, self.start - first) : None if self.stop is None else max(0, self.stop - first)]

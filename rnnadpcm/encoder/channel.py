@@ -1,0 +1,127 @@
+"""The encoder's choices for one channel of one block: its grid, its search, and lossless coding where smaller."""
+
+import functools
+import math
+
+import numpy as np
+
+from rnnadpcm.encoder import noise_plan
+from rnnadpcm.encoder.channel_writer import CodedChannel, write_channel
+from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
+from rnnadpcm.encoder.scaling import to_working
+from rnnadpcm.encoder.search import Beam, Path, search
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
+from rnnadpcm.format.model import WIDE_FROM_HZ, Model
+from rnnadpcm.format.scaling import FINEST_UNIT
+from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.settings import Layout, Settings, Tune
+
+BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.078, 1), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
+"""The search at each effort."""
+WHITE_RATE_WEIGHT = 0.8
+EXACT_BELOW = 1.25
+"""A step under this many units is not worth its errors, since the output is rounded to units anyway."""
+LOSSLESS_MARGIN_BITS = 1.0
+"""Lossless coding is tried as well when it is expected to cost less than this much more a sample."""
+
+
+class ChannelEncoder:
+    def __init__(self, samples: Floats, levels: Doubles, layout: Layout, settings: Settings, model: Model) -> None:
+        self.samples, self._levels = samples, levels
+        self._layout, self._settings, self._model = layout, settings, model
+        # A bounded error needs all 24 bits of a float32, with none to spare for an offset.
+        self.values, self._scaling, self._unit = to_working(samples, centred=settings.mode != "max_error")
+
+    @functools.cached_property
+    def lossless(self) -> CodedChannel:
+        if self._unit is None:
+            raise SettingsError("cannot be coded losslessly: the samples are floats finer than 24-bit integers")
+        coded = self._code(self._value_set[0] or ExactGrid(self._unit, 0), BEAMS[1])
+        assert np.array_equal(coded.decoded, self.samples)
+        return coded
+
+    def bounded(self, max_error: int) -> CodedChannel:
+        unit = self._scaling.shift + 1 - int(self._layout.depth)
+        if unit < FINEST_UNIT or max_error == 0:
+            return self.lossless
+        grid = ExactGrid(unit, min(max_error, int(MAX_STEP / 2.0**unit - 1) // 2))
+        return self._unless_larger(self._code(grid, BEAMS[1]), grid)
+
+    def fixed_rate(self, bits: int) -> CodedChannel:
+        return self._code(FixedGrid(bits), BEAMS[self._settings.effort]._replace(rate_weight=0, cutoff=1e6))
+
+    def lossy(self, coarseness: float, effort: int) -> CodedChannel:
+        grid = self.lossy_grid(coarseness)
+        return self._unless_larger(self._code(grid, self.beam(effort)), grid)
+
+    def beam(self, effort: int) -> Beam:
+        beam = BEAMS[effort]
+        return beam._replace(rate_weight=beam.rate_weight * WHITE_RATE_WEIGHT) if self._settings.tune == "snr" else beam
+
+    def lossy_grid(self, coarseness: float) -> LossyGrid:
+        """The planned steps times 2^coarseness. The cells moves with them, so the size changes smoothly."""
+        unit = FINEST_UNIT if self._unit is None else self._unit
+        octaves = self._plan.octaves_at(coarseness)
+        # np.median would import numpy.ma, which takes as long as coding two seconds of speech.
+        fraction = float(np.sort(octaves)[len(octaves) // 2]) % 1
+        rungs = np.rint(2 * (octaves - fraction))
+        rungs[rungs / 2 + fraction < unit + math.log2(EXACT_BELOW)] = 2 * unit - 2
+        fine = min(round((2**fraction - 1) * FINE_STEPS), FINE_STEPS - 1)
+        return LossyGrid(unit, self._plan.segment_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
+
+    def search(self, grid: Grid, beam: Beam, keep_snapshots: bool = False) -> Path:
+        quantizer, values = grid.quantizer(), self.values
+        if isinstance(grid, LossyGrid):
+            shaping, weights = self._plan.shaping, quantizer.steps**-2
+        elif isinstance(grid, FixedGrid):
+            values, size = np.pad(values, (RUN_IN, 0), "reflect"), self._plan.segment_size
+            starts = np.arange(0, len(values), size)
+            # At a fixed rate the noise follows the speech whatever is planned, so errors are weighed against that.
+            powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, starts) / size
+            shaping = self._plan.shaping.take(starts // size, axis=0, mode="clip")
+            weights = (100 / (powers + 1e-3)).astype(np.float32)
+            quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
+        else:
+            shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
+        return search(self._model, quantizer, values, beam, shaping, weights, keep_snapshots)
+
+    def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
+        path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
+        return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
+
+    def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:
+        if self._unit is None:
+            return coded
+        saved_bits = float(np.log2(grid.quantizer().steps).mean()) - self._unit
+        if saved_bits < self._value_set[1] + LOSSLESS_MARGIN_BITS + 256 / len(self.values):
+            return min(self.lossless, coded, key=lambda candidate: len(candidate.data))
+        return coded
+
+    @functools.cached_property
+    def _value_set(self) -> tuple[SetGrid | None, float]:
+        """The values that occur, if listing them pays, and the bits a sample that it should save."""
+        assert self._unit is not None
+        values, counts = np.unique(self.values, return_counts=True)
+        if len(values) < 2:
+            return None, 0
+        integers = (values * 2.0**-self._unit).astype(np.int64)
+        gaps = np.diff(integers)
+        widths = np.concatenate([gaps[:1], (gaps[1:] + gaps[:-1]) / 2, gaps[-1:]])
+        shares = np.unique(gaps, return_counts=True)[1]
+        cost = (shares * np.log2(len(gaps) / shares)).sum() + len(shares) * (2 * math.log2(gaps.max()) + 4)
+        saved = float((counts * np.log2(widths)).sum() - 1.25 * cost) / len(self.values)
+        return (SetGrid(self._unit, integers), saved) if saved > 0.02 else (None, 0)
+
+    @functools.cached_property
+    def _plan(self) -> noise_plan.NoisePlan:
+        rate, frames = self._layout.rate, len(self.samples)
+        starts = np.arange(frames)[self._scaling.sounding(frames)][:: noise_plan.segment_size_at(rate)]
+        levels = np.maximum(self._levels[starts * len(self._levels) // frames] * 4.0**self._scaling.shift, 1e-9)
+        if self._settings.tune == "snr":
+            return noise_plan.white_plan(rate, levels)
+        return noise_plan.perceptual_plan(self.values, rate, levels)
+
+
+def smoother_for(rate: int, tune: Tune) -> int:
+    return 2 * (rate >= WIDE_FROM_HZ) + (tune == "snr")

@@ -1,0 +1,47 @@
+"""Writes the bytes that `format.channel` reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnadpcm.encoder.search import Path, RangeWriter
+from rnnadpcm.format import smoother
+from rnnadpcm.format.channel import _checksum
+from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in
+from rnnadpcm.format.kernels.memory import VALUE
+from rnnadpcm.format.scaling import NATIVE_SHIFT, Scaling
+from rnnadpcm.format.smoother import MAX_STRENGTH, STRENGTH_UNIT
+from rnnadpcm.measures import energy
+from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.settings import Depth
+
+
+class CodedChannel(NamedTuple):
+    data: bytes
+    decoded: Floats
+
+
+def write_channel(
+    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, choice: int, frames: int, depth: Depth
+) -> CodedChannel:
+    """Write the search's path, with as much of smoother `choice` as brings it nearest to the `wanted` values."""
+    writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, run_in(grid) :][: len(wanted)]
+    writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
+    writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
+    for numbers in grid.lists():
+        writer.numbers(numbers)
+    if isinstance(grid, LossyGrid):
+        errors = smoother.estimate(path.trace, quantizer, len(values), choice)
+        strength = fit_strength(errors, wanted - values)
+        values = smoother.apply(values, errors, strength)
+        writer.numbers([choice + 1, strength + 1])
+    writer.indices(quantizer, path)
+    decoded = scaling.restore(values, frames, depth)
+    return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
+
+
+def fit_strength(estimated: Floats, actual: Floats) -> int:
+    """The strength that leaves the least squared error. On audio unlike speech it may be none."""
+    power = energy(estimated)
+    best = float((estimated * actual).sum(dtype=np.float64)) / power if power else 0
+    return min(max(round(best / STRENGTH_UNIT), 0), MAX_STRENGTH)

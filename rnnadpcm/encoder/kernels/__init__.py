@@ -1,0 +1,1 @@
+"""The encoder's compiled loops, and the memory that they share with Python."""

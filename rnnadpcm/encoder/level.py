@@ -1,0 +1,92 @@
+"""The level of the speaker, against which the noise is planned.
+
+It stays put through ordinary speech, which is cheapest, yet follows a much quieter or louder speaker at once.
+A click does not move it, and it does not sink in a pause.
+"""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.settings import Tune
+
+SEGMENTS_A_SECOND = 12.5
+WINDOW = 25
+"""Segments in each of the two windows that are consulted: the one before a moment, and the one after."""
+CLICK_SEGMENTS = 2
+LIVELY = 4
+"""A window holds speech if its top fifth is this many times its lowest tenth, and it swings up and down."""
+SLACK = {"perceptual": 8, "snr": 40}
+"""The level is left alone while it is within this factor of the quieter window. SNR gains most from a steady one."""
+DRIFT = {"perceptual": 0.015, "snr": 0.002}
+"""How far it moves towards the windows' mean in a segment."""
+NEW_SPEAKER = 60
+"""Speech this many times weaker than the level, or than the other window, is another speaker's."""
+PAUSE_DEPTH = 3000
+"""In a long pause the level returns to this many times the background, if it has ever been so high."""
+
+
+def look_ahead_frames(rate: int) -> int:
+    return WINDOW * round(rate / SEGMENTS_A_SECOND)
+
+
+class LevelTracker:
+    """Follows one channel through consecutive blocks."""
+
+    def __init__(self, rate: int, tune: Tune) -> None:
+        self._segment, self._slack, self._drift = round(rate / SEGMENTS_A_SECOND), SLACK[tune], DRIFT[tune]
+        self._before: Doubles = np.zeros(0)
+        self._level = self._highest = 0.0
+        self._paused = 0
+
+    def follow(self, samples: Floats, following: Floats) -> Doubles:
+        """The level, as a power, at evenly spaced times through a block."""
+        count, later = max(len(samples) // self._segment, 1), min(len(following) // self._segment, WINDOW)
+        powers = _powers(samples, count, len(samples) // count)
+        past = np.concatenate([self._before, powers])
+        known = np.concatenate([past, _powers(following, later, self._segment)])
+        # Past either end of what is known, the windows see it mirrored.
+        places = np.arange(len(self._before) - WINDOW + 1, len(past) + WINDOW - 1)
+        around = np.concatenate([known, known[::-1]]).take(places, mode="wrap")
+        means, lively = _judge(sliding_window_view(around, WINDOW))
+        speech = np.where(lively, means, math.inf).tolist()
+        quieter = np.minimum(np.minimum(means[:count], means[-count:]), powers).tolist()
+        louder = np.maximum(means[:count], means[-count:]).tolist()
+
+        self._before = past[1 - WINDOW :]
+        self._level = self._level or float(means.mean()) or float(powers.mean())
+        return np.array(list(map(self._move, quieter, louder, speech[:count], speech[-count:])))
+
+    def _move(self, quieter: float, louder: float, behind: float, ahead: float) -> float:
+        """`behind` and `ahead` are the windows' powers, or infinite where they hold no speech.
+
+        `quieter` and `louder` bound their powers, speech or not. The first takes in the segment's own too.
+        """
+        level, speech = self._level, min(behind, ahead)
+        self._paused = self._paused + 1 if speech == math.inf else 0
+        if self._paused > WINDOW:
+            level = max(level, min(PAUSE_DEPTH * quieter, self._highest))
+        elif max(level, louder) > NEW_SPEAKER * speech:
+            level = min(level, speech)
+        elif max(behind, ahead) < math.inf:
+            level += self._drift * ((behind + ahead) / 2 - level)
+        self._level = max(min(level, self._slack * speech), quieter / self._slack)
+        self._highest = max(self._highest, self._level)
+        return self._level
+
+
+def _powers(samples: Floats, count: int, size: int) -> Doubles:
+    powers: Doubles = samples[: count * size].reshape(count, size).var(axis=1, dtype=np.float64)
+    return powers
+
+
+def _judge(windows: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
+    """Each window's mean power without its clicks, and whether it holds speech."""
+    ordered = np.sort(windows)
+    low, high = ordered[:, WINDOW // 10], ordered[:, -5]
+    loud = windows > high[:, None] / 2
+    swings = (loud[:, 1:] != loud[:, :-1]).sum(axis=1)
+    return np.minimum(ordered, ordered[:, -1 - CLICK_SEGMENTS, None]).mean(axis=1), (high > LIVELY * low) & (swings > 1)

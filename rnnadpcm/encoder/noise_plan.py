@@ -1,0 +1,138 @@
+"""The noise plan: for each 20 ms segment, the spectrum that the coding error should have. Encoder only."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
+from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.model import WIDE_FROM_HZ
+from rnnadpcm.runtime.arrays import F8, Doubles, Floats
+from rnnadpcm.runtime.loader import Kernel
+
+FIT_FILTERS = Kernel("rnnadpcm.encoder.kernels.filter_fit", "fit_filters", (F8, F8, F8))
+BANDS = 32
+TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
+MIDDLE_LOUDNESS = 0.03
+"""A middling segment's power, as a share of the speaker's level."""
+LOUD_BIAS_FROM = -2.7
+TONAL_DB = 36
+"""A spectrum's mean is this far above its geometric mean only in tones. Those cost few bits, so they get more."""
+TONAL_BONUS_DB = 24
+
+
+class Masking(NamedTuple):
+    """How the noise follows the speech. Fitted to PESQ and SNR together, on the training set."""
+
+    across_bands: float
+    """The power to which a segment's spectrum is raised."""
+    across_time: float
+    """The power to which its loudness is raised."""
+    bend: float
+    """How much finer than that the loudest and the quietest segments are coded."""
+    loud_bias: float
+    """When bits are few, loud segments get this much more of them, for the waveform's sake."""
+    floor_db: float
+    """Speech this far under its level is given no finer noise."""
+    widening: float
+    """Tap k of the shaping filter is multiplied by this^k, or the search would hide a tone's error in its notch."""
+    tilt_db: tuple[float, ...]
+
+
+NARROW = Masking(0.55, 0.64, 0.007, 0.081, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8))
+WIDE = Masking(0.535, 0.626, 0.008, 0.035, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7))
+
+
+class NoisePlan(NamedTuple):
+    segment_size: int
+    shaping: Floats
+    """Each segment's filter on past errors."""
+    octaves: Doubles
+    """The log2 of each segment's step, before the coarseness is added."""
+    loud_biases: Doubles
+    """What is added to that over the first octave of coarseness above LOUD_BIAS_FROM."""
+
+    def octaves_at(self, coarseness: float) -> Doubles:
+        return self.octaves + coarseness + self.loud_biases * min(max(coarseness - LOUD_BIAS_FROM, 0), 1)
+
+
+def segment_size_at(rate: int) -> int:
+    return max(round(rate / 50 / BATCH), 1) * BATCH
+
+
+def white_plan(rate: int, levels: Doubles) -> NoisePlan:
+    """White noise at a steady level, which gives the highest SNR."""
+    segment_size, segments = segment_size_at(rate), len(levels)
+    return NoisePlan(
+        segment_size, np.zeros((segments, SHAPING_TAPS), np.float32), np.log2(levels) / 2, np.zeros(segments)
+    )
+
+
+def _barks(hz: Doubles) -> Doubles:
+    return 6 * np.arcsinh(hz / 600)
+
+
+class _Bands(NamedTuple):
+    window: Floats
+    starts: NDArray[np.intp]
+    shares: Doubles
+    """Of the whole spectrum's width."""
+    speech_shares: Doubles
+    """Of the width up to 8 kHz."""
+    cosines: Doubles
+    """From the bands' densities, with the tilt, to correlations."""
+
+
+@functools.lru_cache(8)
+def _bands(rate: int, masking: Masking) -> _Bands:
+    size = segment_size_at(rate) * 8 // 5 // 2 * 2
+    window = np.hanning(size + 2)[1:-1]
+    hz = np.linspace(0, rate / 2, size // 2 + 1)
+    barks = _barks(hz)
+    # Half of the bands are spread evenly in Hz, so that the filter can follow the top of the spectrum too.
+    place = (barks / barks[-1] + hz / hz[-1]) / 2
+    starts = np.flatnonzero(np.diff(np.minimum(place * BANDS // 1, BANDS - 1), prepend=-1))
+    shares = np.diff(starts, append=len(hz)) / len(hz)
+    speech = shares * (hz[starts] < TILT_KNOTS_HZ[-1])
+    tilt = 10 ** (np.interp(hz, TILT_KNOTS_HZ, masking.tilt_db) / 10)
+    tilt[[0, -1]] /= 2
+    waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
+    window /= np.sqrt(window @ window * len(hz))
+    return _Bands(window.astype(np.float32), starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts))
+
+
+def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
+    """Noise that follows the speech part of the way, in time and in frequency."""
+    masking = WIDE if rate >= WIDE_FROM_HZ else NARROW
+    segment_size, bands = segment_size_at(rate), _bands(rate, masking)
+    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
+    size, surplus = len(bands.window), max(rate / 16000, 1)
+    padded = np.zeros(len(values) + 2 * size, np.float32)
+    padded[(size - segment_size) // 2 :][: len(values)] = values
+    segments = sliding_window_view(padded, size)[::segment_size][: len(levels)]
+    spectra = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * bands.window)
+    sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
+    densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10) * surplus
+    # einsum, unlike BLAS, starts no threads and gives the same sums however many cores there are.
+    loudness = np.einsum("fb,b->f", densities, bands.shares)
+    shapes = np.log(densities / loudness[:, None])
+    wanted = np.einsum("fb,bk->fk", np.exp(masking.across_bands * shapes), bands.cosines, order="C")
+    taps, residuals = fit_filters(wanted)
+
+    louder = np.log(loudness / MIDDLE_LOUDNESS)
+    rise = np.exp(masking.across_time * louder - masking.bend * np.minimum(louder * louder, 49))
+    peakedness_db = -10 / np.log(10) * np.einsum("fb,b->f", shapes, bands.speech_shares) + 10 * np.log10(surplus)
+    bonus_db = np.clip(2 * (peakedness_db - TONAL_DB), 0, TONAL_BONUS_DB)
+    shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
+    octaves = np.log2(residuals * rise * levels / 10 ** (bonus_db / 10)) / 2
+    return NoisePlan(segment_size, shaping.astype(np.float32), octaves, -masking.loud_bias * np.clip(louder, -7, 7))
+
+
+def fit_filters(correlations: Doubles) -> tuple[Doubles, Doubles]:
+    """Each segment's prediction-error filter, less its leading 1, and the power that it leaves."""
+    taps, residuals = np.zeros((len(correlations), SHAPING_TAPS)), np.zeros(len(correlations))
+    FIT_FILTERS(correlations, taps, residuals)
+    return taps, residuals

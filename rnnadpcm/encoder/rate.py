@@ -1,0 +1,66 @@
+"""Finding the coarseness, in octaves of step size, that meets a target for size or for SNR."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rnnadpcm.format.model import WIDE_FROM_HZ
+from rnnadpcm.settings import Tune
+
+Result = TypeVar("Result")
+
+FINEST, COARSEST = -32.0, 12.0
+QUALITIES = (0, 5, 10)
+COARSENESS = {
+    ("perceptual", False): (-1.25, -2.83, -5.65),
+    ("perceptual", True): (-1.2, -2.81, -5.7),
+    ("snr", False): (-0.85, -2.83, -6.1),
+    ("snr", True): (-0.9, -2.97, -6.35),
+}
+"""At QUALITIES, for each tuning and for narrow and wide bands."""
+MAX_TRIES = 24
+
+
+def coarseness_for(quality: float, tune: Tune, rate: int) -> float:
+    return float(np.interp(quality, QUALITIES, COARSENESS[tune, rate >= WIDE_FROM_HZ]))
+
+
+class Goal(NamedTuple):
+    """A range for a measure that rises with coarseness."""
+
+    low: float
+    high: float
+    slope: float
+    """About how much it rises in an octave."""
+    must_be_high: bool
+    """Which end is a promise: the measure is at least `low`, or else it is at most `high`."""
+
+
+def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarseness: float) -> tuple[float, Result]:
+    """The secant method, kept within a bracket.
+
+    Returns the best guess for a further try, and the try nearest to the goal that kept its promise, or else the last.
+    """
+    aim, slope, finer, coarser = (goal.low + goal.high) / 2, goal.slope, -math.inf, math.inf
+    best: tuple[float, Result] | None = None
+    previous: tuple[float, float] | None = None
+    for tried in range(1, MAX_TRIES + 1):
+        measure, result = attempt(coarseness)
+        if (measure >= goal.low if goal.must_be_high else measure <= goal.high) and (
+            best is None or abs(measure - aim) < best[0]
+        ):
+            best = abs(measure - aim), result
+        if previous and abs(coarseness - previous[0]) > 0.05:
+            slope = min(max((measure - previous[1]) / (coarseness - previous[0]), slope / 3), slope * 3)
+        finer, coarser = (coarseness, coarser) if measure < aim else (finer, coarseness)
+        previous, coarseness = (coarseness, measure), coarseness + min(max((aim - measure) / slope, -8), 8)
+        # At the finest scale the measure is jagged, and a closed bracket would hold on to one jag.
+        if not finer < coarseness < coarser and 0.02 < coarser - finer < math.inf:
+            coarseness = (finer + coarser) / 2
+        coarseness = min(max(coarseness, FINEST), COARSEST)
+        stuck = coarseness == previous[0] or (best is not None and tried >= MAX_TRIES // 2)
+        if goal.low <= measure <= goal.high or stuck:
+            break
+    return coarseness, best[1] if best else result

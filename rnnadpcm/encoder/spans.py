@@ -1,0 +1,130 @@
+"""Codes a span of audio as blocks, in the mode that the settings ask for.
+
+A span is one block or, where a size or an SNR must be met, about 30 seconds. Spans are coded independently, so the
+bytes do not depend on how many are coded at once.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnadpcm.encoder.channel import ChannelEncoder
+from rnnadpcm.encoder.channel_writer import CodedChannel
+from rnnadpcm.encoder.level import LevelTracker
+from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.format.block import BLOCK_FRAMES, SIZE_BYTES, _is_subnormal, join_channels
+from rnnadpcm.format.grids import Kind
+from rnnadpcm.format.model import Model
+from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.settings import Layout, Samples, Settings
+
+
+def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | None:
+    """The bytes of a channel that is constant or repeats one of those `seen` before it in the block."""
+    samples: Floats = columns[channel]
+    if samples.min() == samples.max() and not _is_subnormal(samples[0]):
+        return bytes([Kind.CONSTANT]) + (samples[:1] + 0).astype("<f4").tobytes().lstrip(b"\0")
+    source = seen.setdefault(samples.tobytes(), channel)
+    return None if source == channel else bytes([Kind.COPY, source])
+
+
+TARGET_SECONDS = 30
+MAX_SPAN_SAMPLES = 1 << 22
+
+
+class CodedBlock(NamedTuple):
+    payload: bytes
+    decoded: Samples
+
+
+class SpanCoder:
+    block_frames = BLOCK_FRAMES
+
+    def __init__(self, layout: Layout, settings: Settings, model: Model) -> None:
+        if settings.mode == "max_error" and layout.depth == "float":
+            raise SettingsError("max-error counts integer steps, and these samples are floats")
+        self._layout, self._settings, self._model = layout, settings, model
+        frames = min(TARGET_SECONDS * layout.rate, MAX_SPAN_SAMPLES // layout.channels)
+        blocks = max(round(frames / BLOCK_FRAMES), 1) if settings.mode in ("bitrate", "snr") else 1
+        self.span_frames = blocks * BLOCK_FRAMES
+        self._trackers = [LevelTracker(layout.rate, settings.tune) for _ in range(layout.channels)]
+
+    def prepare(
+        self, samples: Samples, overhead_bytes: int, following: Samples | None = None
+    ) -> Callable[[], list[CodedBlock]]:
+        """Take the next span, and return the work of coding it, which any thread may do.
+
+        `overhead_bytes` is what the container adds to it, which counts towards a bit rate. `following` is the
+        audio that comes next, as far as `level.look_ahead_frames`.
+        """
+        blocks = [samples[start : start + BLOCK_FRAMES] for start in range(0, len(samples), BLOCK_FRAMES)]
+        nexts = [*blocks[1:], samples[:0] if following is None else following]
+        levels = [self._levels(block, after) for block, after in zip(blocks, nexts, strict=False)]
+        return functools.partial(self._code, blocks, levels, overhead_bytes)
+
+    def _levels(self, block: Samples, following: Samples) -> list[Doubles]:
+        if self._settings.mode in ("lossless", "max_error"):
+            return [np.zeros(0)] * len(self._trackers)
+        return [tracker.follow(block[:, i], following[:, i]) for i, tracker in enumerate(self._trackers)]
+
+    def _code(self, blocks: list[Samples], levels: list[list[Doubles]], overhead_bytes: int) -> list[CodedBlock]:
+        settings, channels = self._settings, range(self._layout.channels)
+        if settings.tune == "snr" and settings.mode in ("bitrate", "snr") and blocks:
+            # One step throughout gives a span its highest SNR.
+            levels = [[np.concatenate(each).mean(keepdims=True) for each in zip(*levels, strict=True)]] * len(blocks)
+        shortcuts: dict[tuple[int, int], bytes] = {}
+        encoders: dict[tuple[int, int], ChannelEncoder] = {}
+        for number, block in enumerate(blocks):
+            columns = np.ascontiguousarray(block.T)
+            seen: dict[bytes, int] = {}
+            for channel in channels:
+                if data := shortcut(columns, channel, seen):
+                    shortcuts[number, channel] = data
+                else:
+                    encoders[number, channel] = ChannelEncoder(
+                        columns[channel], levels[number][channel], self._layout, settings, self._model
+                    )
+        overhead_bytes += sum(map(len, shortcuts.values())) + SIZE_BYTES * len(blocks) * (len(channels) - 1)
+        coded = self._code_channels(encoders, sum(map(len, blocks)), overhead_bytes)
+        return [_assemble(number, block, shortcuts, coded) for number, block in enumerate(blocks)]
+
+    def _code_channels(
+        self, encoders: dict[tuple[int, int], ChannelEncoder], frames: int, overhead_bytes: int
+    ) -> dict[tuple[int, int], CodedChannel]:
+        settings, rate = self._settings, self._layout.rate
+        if settings.mode == "bitrate":
+            met = meet_bit_rate(list(encoders.values()), settings, rate, frames, overhead_bytes)
+            return dict(zip(encoders, met, strict=True))
+        if settings.mode == "snr":
+            coded: dict[tuple[int, int], CodedChannel] = {}
+            for channel in range(self._layout.channels):
+                if own := {key: encoder for key, encoder in encoders.items() if key[1] == channel}:
+                    coded.update(zip(own, meet_snr(list(own.values()), settings, rate), strict=True))
+            return coded
+        return {key: self._code_alone(encoder) for key, encoder in encoders.items()}
+
+    def _code_alone(self, encoder: ChannelEncoder) -> CodedChannel:
+        settings = self._settings
+        if settings.mode == "quality":
+            return encoder.lossy(coarseness_for(settings.value, settings.tune, self._layout.rate), settings.effort)
+        if settings.mode == "bits":
+            return encoder.fixed_rate(int(settings.value))
+        return encoder.lossless if settings.mode == "lossless" else encoder.bounded(int(settings.value))
+
+
+def _assemble(
+    number: int, block: Samples, shortcuts: dict[tuple[int, int], bytes], coded: dict[tuple[int, int], CodedChannel]
+) -> CodedBlock:
+    decoded, parts = block + 0, []
+    for channel in range(block.shape[1]):
+        data = shortcuts.get((number, channel))
+        if data is None:
+            data, decoded[:, channel] = coded[number, channel]
+        elif data[0] == Kind.COPY:
+            decoded[:, channel] = decoded[:, data[1]]
+        parts.append(data)
+    return CodedBlock(join_channels(parts), decoded)

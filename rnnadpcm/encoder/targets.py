@@ -1,0 +1,91 @@
+"""Meeting a bit rate or an SNR: the quickest search gets close, and the full one finishes."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from rnnadpcm.encoder.channel import ChannelEncoder
+from rnnadpcm.encoder.channel_writer import CodedChannel
+from rnnadpcm.encoder.rate import Goal, coarseness_for, home_in
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.measures import energy
+from rnnadpcm.settings import DEFAULT_QUALITY, Settings
+
+RATE_TOLERANCE = 0.019
+SNR_TOLERANCE_DB = 0.29
+LEAST_MARGIN_BYTES = 3
+"""The header holds the rate, so the one that a refusal suggests can make it longer."""
+SEARCH_GAINS = (0, 0.65, 1, 1.12, 1.2)
+"""What each effort's search gains over effort 1, relative to the default's. This and the fitted lines below only
+choose where to start: if they are off, a target costs more passes."""
+
+
+def bytes_at(kbps: float, frames: int, rate: int) -> float:
+    return kbps * (125 * frames / rate)
+
+
+def meet_bit_rate(
+    encoders: Sequence[ChannelEncoder], settings: Settings, rate: int, frames: int, overhead_bytes: int
+) -> list[CodedChannel]:
+    budget = math.floor(bytes_at(settings.value, frames, rate))
+    count = sum(len(encoder.values) for encoder in encoders)
+
+    def spare_bytes(coded: list[CodedChannel]) -> float:
+        return budget - overhead_bytes - sum(len(channel.data) for channel in coded)
+
+    coded = []
+    if count:
+        bits, shaped = 8 * max(budget, 1) / count, settings.tune == "perceptual"
+        goal = Goal(0, RATE_TOLERANCE * budget, count / 8 * min(1, bits / (0.9 + 0.8 * bits)), must_be_high=True)
+        start = _default(settings, rate) - 3.3 * math.log2((bits + 1.5) / 3)
+        saving = max(0.42 - 0.105 * bits, 0.04) * (1 if shaped else 0.76)
+        coded = _meet(encoders, spare_bytes, goal, settings.effort, start, -saving)
+    if spare_bytes(coded) < 0:
+        least = math.ceil(100 * (budget - spare_bytes(coded) + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
+        raise SettingsError(
+            f"{settings.value:g} kbit/s cannot be met: the least is {least:g} for this audio, its header and its tags"
+        )
+    return coded
+
+
+def meet_snr(encoders: Sequence[ChannelEncoder], settings: Settings, rate: int) -> list[CodedChannel]:
+    target, signal = settings.value, sum(energy(encoder.samples) for encoder in encoders)
+
+    def shortfall_db(coded: list[CodedChannel]) -> float:
+        pairs = zip(encoders, coded, strict=True)
+        noise = sum(energy(encoder.samples.astype(np.float64) - channel.decoded) for encoder, channel in pairs)
+        return target + 10 * math.log10(max(noise / signal, 1e-14))
+
+    goal = Goal(-SNR_TOLERANCE_DB, -1e-3, min(4.4 + target / 30, 5.9), must_be_high=False)
+    start = _default(settings, rate) - (target - (32 if settings.tune == "snr" else 28)) / 5.5
+    coded = _meet(encoders, shortfall_db, goal, settings.effort, start, 0.05 if settings.tune == "snr" else 0.01)
+    if shortfall_db(coded) > 0:
+        most = math.floor(target - shortfall_db(coded))
+        raise SettingsError(f"an SNR of {target:g} dB cannot be met: the most is {most} for this audio")
+    return coded
+
+
+def _meet(
+    encoders: Sequence[ChannelEncoder],
+    measure: Callable[[list[CodedChannel]], float],
+    goal: Goal,
+    effort: int,
+    coarseness: float,
+    search_shift: float,
+) -> list[CodedChannel]:
+    """`search_shift` is how much coarser the default search can be than the quickest, for the same measure."""
+
+    def attempt(effort: int, coarseness: float) -> tuple[float, list[CodedChannel]]:
+        coded = [encoder.lossy(coarseness, effort) for encoder in encoders]
+        return measure(coded), coded
+
+    if effort > 1:
+        rough = goal._replace(low=goal.low - goal.slope / 3, high=goal.high + goal.slope / 3)
+        coarseness = home_in(partial(attempt, 1), rough, coarseness)[0] + search_shift * SEARCH_GAINS[effort - 1]
+    return home_in(partial(attempt, effort), goal, coarseness)[1]
+
+
+def _default(settings: Settings, rate: int) -> float:
+    return coarseness_for(DEFAULT_QUALITY, settings.tune, rate)

@@ -1,0 +1,1 @@
+"""Jobs on one whole file or pipe."""

@@ -1,0 +1,48 @@
+"""Encoding one file or pipe."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rnnadpcm.audio import signatures
+from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.encoder.stream import Encoder
+from rnnadpcm.errors import FileError
+from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.format.model import ModelChoice, choose_model
+from rnnadpcm.settings import Settings
+from rnnadpcm.system.inputs import File, name_of, open_input
+from rnnadpcm.system.outputs import open_output
+
+
+@dataclass(frozen=True)
+class EncodeOptions:
+    settings: Settings = field(default_factory=Settings)
+    model: ModelChoice = "rnn"
+    verify: bool = False
+    raw: RawFormat | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Added to the source's, and in place of those with the same key."""
+
+
+def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
+    if signatures.suffix_of(name_of(target)) in signatures.AUDIO_SUFFIXES:
+        raise FileError(f"{name_of(target)}: a stream may not have an audio extension; to encode several files use -o")
+    with (
+        open_input(file) as source,
+        open_output(target, overwrite=running.overwrite, source=source.status) as output,
+        open_audio(source, options.raw) as audio,
+    ):
+        model = choose_model(options.model, audio.rate)
+        encoder = Encoder(audio, options.settings, model, verify=options.verify, tags=options.tags)
+        totals = encoder.write(output.file, running.threads, running.progress)
+    return Report(
+        source.name,
+        name_of(target),
+        "encoded",
+        seconds=totals.frames / audio.rate,
+        stream_bytes=totals.size,
+        lossless=options.settings.mode == "lossless",
+        signal_energy=totals.signal_energy,
+        noise_energy=totals.noise_energy,
+        warnings=tuple(audio.warnings),
+    )

@@ -1,0 +1,42 @@
+"""How a job on one file is run, and what it reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rnnadpcm.system.inputs import File, name_of, open_input
+from rnnadpcm.system.outputs import open_output
+from rnnadpcm.system.threads import Progress
+
+Status = Literal["encoded", "decoded", "ok", "copied", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What became of one file."""
+
+    file: str
+    output: str | None
+    status: Status
+    seconds: float = 0.0
+    stream_bytes: int = 0
+    lossless: bool = False
+    signal_energy: float = 0.0
+    noise_energy: float = 0.0
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Running:
+    """How to go about a job. None of it changes the bytes."""
+
+    overwrite: bool = False
+    threads: int | None = None
+    progress: Progress | None = None
+    """In seconds of audio."""
+
+
+def copy_file(file: File, target: File, running: Running) -> Report:
+    with open_input(file) as source, open_output(target, overwrite=running.overwrite, source=source.status) as output:
+        output.file.writelines(source.pieces())
+    return Report(source.name, name_of(target), "copied")

@@ -1,0 +1,33 @@
+"""The samples of any audio file or stream."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from rnnadpcm.audio import signatures
+from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.decoder.stream import Decoder
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.settings import Samples
+from rnnadpcm.system.inputs import File, Input, open_input
+
+
+def load_audio(file: File) -> tuple[Samples, Audio]:
+    """All the samples of an audio file or of a stream, with its rate, sample format, tags and warnings."""
+    with open_input(file) as source, open_samples(source) as (pieces, audio):
+        return np.concatenate([np.empty((0, audio.channels), np.float32), *pieces]), audio
+
+
+@contextmanager
+def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Samples], Audio]]:
+    """As `load_audio`, but in pieces. `raw` describes the file only if it has no header."""
+    if signatures.is_stream(source.peek(4)):
+        decoder = Decoder(StreamReader(source))
+        header, layout = decoder.header, decoder.header.layout
+        audio = Audio(layout.rate, layout.channels, header.sample_format, tags=dict(header.tags))
+        yield decoder.pieces(threads=1), audio
+    else:
+        with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:
+            yield audio.samples(), audio

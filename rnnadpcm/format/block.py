@@ -1,0 +1,72 @@
+"""A block's payload: its channels one after another, each but the last preceded by its size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rnnadpcm.errors import UnsupportedError
+from rnnadpcm.format.channel import read_channel
+from rnnadpcm.format.grids import GRIDS, MAX_SEGMENT_SIZE, Kind, check
+from rnnadpcm.format.model import Model
+from rnnadpcm.settings import Depth, Layout, Samples
+
+BLOCK_FRAMES = MAX_SEGMENT_SIZE
+SIZE_BYTES = 3
+
+
+def _is_subnormal(value: np.float32) -> bool:
+    """Judged by its bits, since a process that flushes such numbers takes them for zero. So no stream holds one."""
+    return 0 < int(value.view(np.uint32)) & 0x7FFFFFFF < 1 << 23
+
+
+def join_channels(channels: Sequence[bytes]) -> bytes:
+    return b"".join(len(data).to_bytes(SIZE_BYTES, "little") + data for data in channels[:-1]) + channels[-1]
+
+
+def _split_channels(payload: bytes, count: int) -> list[bytes]:
+    channels, end = [], 0
+    for _ in range(count - 1):
+        start = end + SIZE_BYTES
+        end = start + int.from_bytes(payload[end:start], "little")
+        channels.append(payload[start:end])
+    channels.append(payload[end:])
+    check(all(channels), "size")
+    return channels
+
+
+def _constant(data: bytes, depth: Depth) -> np.float32:
+    check(len(data) <= 4, "constant")
+    value: np.float32 = np.frombuffer(data.rjust(4, b"\0"), "<f4")[0]
+    check(np.isfinite(value) and not _is_subnormal(value), "constant")
+    check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), "constant")
+    return value
+
+
+def decode_block(
+    payload: bytes,
+    frames: int,
+    layout: Layout,
+    model: Model,
+    channels: Sequence[int] | None = None,
+    predictions: bool = False,
+) -> Samples:
+    """Decode a block, or only the given channels of it. With `predictions`, those stand in for the samples."""
+    check(0 < frames <= BLOCK_FRAMES, "length")
+    parts = _split_channels(payload, layout.channels)
+    wanted = range(layout.channels) if channels is None else channels
+    samples = np.empty((frames, len(wanted)), np.float32)
+    columns: dict[int, int] = {}
+    for column, channel in enumerate(wanted):
+        data = parts[channel]
+        if data[0] == Kind.COPY:
+            check(len(data) == 2 and data[1] < channel and parts[data[1]][0] != Kind.COPY, "copied channel")
+            channel, data = data[1], parts[data[1]]
+        if columns.setdefault(channel, column) != column:
+            samples[:, column] = samples[:, columns[channel]]
+        elif data[0] == Kind.CONSTANT:
+            samples[:, column] = _constant(data[1:], layout.depth)
+        elif data[0] in GRIDS:
+            samples[:, column] = read_channel(data, frames, layout.depth, model, predictions)
+        else:
+            raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
+    return samples

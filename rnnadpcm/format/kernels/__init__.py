@@ -1,0 +1,1 @@
+"""The decoder's compiled loops, and the memory that they share with Python."""

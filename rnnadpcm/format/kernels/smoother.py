@@ -1,0 +1,108 @@
+"""The learned smoother: estimates the coding error from three decoded signals, bin by bin in their spectra.
+
+Windows overlap by half, and 16 of them go through together, one in each lane.
+"""
+
+from numpy import float32 as f32
+
+from rnnadpcm.format.kernels.fourier import transform
+from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_REACH, SMOOTHER_SIGNALS
+from rnnadpcm.runtime.lanes import Array, Record, batch, inline, kernel, log2, root, row, store_row, store_window
+
+SPAN = 2 * SMOOTHER_REACH + 1
+POWER_FLOOR = f32(0.25)
+
+
+@kernel
+def _analyse(work: Record, tables: Record, signals: Array, start: int, signal: int) -> None:
+    """Put a signal's spectra, shrunk to unit magnitude, and their log powers into `work`."""
+    size = len(work.real)
+    bins = size // 2 + 1
+    for n in range(size):
+        place = tables.reversed[n]
+        for window in range(BATCH):
+            work.real[place, window] = signals[start + window * (size // 2) + n]
+        store_row(work.real, place, row(work.real, place) * tables.sines[n])
+        store_row(work.imaginary, place, batch(0))
+    transform(work, tables)
+    for k in range(bins):
+        real, imaginary = row(work.real, k), row(work.imaginary, k)
+        power = (real * real + imaginary * imaginary) * f32(32 / size) + POWER_FLOOR
+        shrink = f32(1 / 16) / root(power)
+        store_row(work.spectra, 2 * (SMOOTHER_SIGNALS * k + signal), real * shrink)
+        store_row(work.spectra, 2 * (SMOOTHER_SIGNALS * k + signal) + 1, imaginary * shrink)
+        store_row(work.logs, signal * bins + k, log2(power) * f32(0.2))
+
+
+@inline
+def _gather_inputs(work: Record, k: int) -> None:
+    """The inputs for bin k, after the one for the whole window that is already there."""
+    bins = len(work.real) // 2 + 1
+    store_row(work.inputs, 1, batch(f32(k) * f32(2 / (bins - 1)) - f32(1)))
+    for signal in range(SMOOTHER_SIGNALS):
+        this, other = 2 * (SMOOTHER_SIGNALS * k + signal), 2 * (SMOOTHER_SIGNALS * k + (signal + 1) % SMOOTHER_SIGNALS)
+        real = row(work.spectra, this) * row(work.spectra, other)
+        imaginary = row(work.spectra, this + 1) * row(work.spectra, other + 1)
+        store_row(work.inputs, 2 + signal, (real + imaginary) * f32(8192 / len(work.real)))
+        for i in range(SPAN):
+            neighbour = min(max(k + i - SMOOTHER_REACH, 0), bins - 1)
+            store_row(work.inputs, 2 + SMOOTHER_SIGNALS + SPAN * signal + i, row(work.logs, signal * bins + neighbour))
+
+
+@kernel
+def _estimate(work: Record, tables: Record, weights: Record, kept: Array, group: int) -> None:
+    """Leave the conjugate of the error's spectra in `work`, ready for the transform."""
+    size = len(work.real)
+    bins, loudness = size // 2 + 1, batch(0)
+    for k in range(bins):
+        loudness = loudness + row(work.logs, k)
+    store_row(work.inputs, 0, loudness * f32(2 / size))
+    for k in range(bins):
+        _gather_inputs(work, k)
+        first, second, third = batch(weights.offsets[0]), batch(weights.offsets[1]), batch(weights.offsets[2])
+        for j in range(len(weights.biases)):
+            unit = batch(weights.biases[j])
+            for i in range(len(work.inputs)):
+                unit = unit + row(work.inputs, i) * weights.hidden[j, i]
+            unit = max(unit, 0)
+            first, second = first + unit * weights.output[j, 0], second + unit * weights.output[j, 1]
+            third = third + unit * weights.output[j, 2]
+        at = 2 * SMOOTHER_SIGNALS * k
+        real, imaginary = batch(0), batch(0)
+        for gain in (first, second, third):
+            real, imaginary = real + gain * row(work.spectra, at), imaginary + gain * row(work.spectra, at + 1)
+            at += 2
+        store_row(work.real, tables.reversed[(size - k) % size], real)
+        store_row(work.imaginary, tables.reversed[(size - k) % size], imaginary)
+        store_row(work.real, tables.reversed[k], real)
+        store_row(work.imaginary, tables.reversed[k], batch(0) - imaginary)
+        if len(kept):
+            _keep(work, kept, group * bins + k, k)
+
+
+@kernel
+def _keep(work: Record, kept: Array, number: int, k: int) -> None:
+    inputs = len(work.inputs)
+    for i in range(inputs + 2 * SMOOTHER_SIGNALS):
+        lanes = row(work.inputs, i) if i < inputs else row(work.spectra, 2 * SMOOTHER_SIGNALS * k + i - inputs)
+        store_window(kept, (number * (inputs + 2 * SMOOTHER_SIGNALS) + i) * BATCH, lanes)
+
+
+@kernel
+def estimate_errors(works: Array, tables: Array, weights: Array, signals: Array, errors: Array, kept: Array) -> None:
+    """Add the estimate to `errors`. It and each row of `signals` hold whole groups of windows and one more hop.
+
+    Training passes `kept` to get every bin's inputs and spectra.
+    """
+    work, table, size = works[0], tables[0], len(works[0].real)
+    for group in range(len(errors) // (BATCH * size // 2)):
+        start = group * BATCH * size // 2
+        for signal in range(SMOOTHER_SIGNALS):
+            _analyse(work, table, signals, signal * len(errors) + start, signal)
+        _estimate(work, table, weights[0], kept, group)
+        transform(work, table)
+        for n in range(size):
+            store_row(work.real, n, row(work.real, n) * (table.sines[n] * f32(8 / size)))
+            for window in range(BATCH):
+                errors[start + window * (size // 2) + n] += work.real[n, window]

@@ -1,0 +1,1 @@
+"""The network of Dai (2000) at its printed size."""

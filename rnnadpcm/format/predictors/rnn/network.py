@@ -1,0 +1,77 @@
+"""The recurrent network, which corrects the mean and the scale, and its online EM step (Dai 2000).
+
+Each unit is a mixture of two linear experts, 0 and v, of which the nearer takes all the weight (eq. 2-6). The
+units see only magnitudes, and gate sums of the signed inputs, so that speech and its negative are predicted alike.
+"""
+
+from numpy import float32 as f32
+
+from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.predictors.rnn.architecture import INPUTS, OUTPUT_LIMIT, SIGNED_INPUTS
+from rnnadpcm.runtime.lanes import (
+    Array,
+    Record,
+    Vector,
+    inline,
+    kernel,
+    lane,
+    load,
+    mix,
+    row,
+    store,
+    store_row,
+    totals,
+    where_less,
+)
+
+RIDGE = f32(0.3)
+"""The r of eq. 16: the variance of the output's noise over that of the units' targets."""
+
+
+@inline
+def forward(net: Record, snapshot: Record) -> tuple[f32, f32]:
+    """The corrections to the mean and to the scale, for the inputs in `snapshot`."""
+    units, gates = max(mix(net.hidden, snapshot.inputs), 0), mix(net.gates, snapshot.signed)
+    store(snapshot.units, units)
+    store(snapshot.gates, gates)
+    sums = totals(
+        units * gates,
+        units * load(net.spread),
+        load(snapshot.signed) * load(net.mean_skip),
+        load(snapshot.inputs) * load(net.spread_skip),
+    )
+    correction, stretch = lane(sums, 0) + lane(sums, 2), lane(sums, 1) + lane(sums, 3)
+    return min(max(correction, -OUTPUT_LIMIT), OUTPUT_LIMIT), min(max(stretch, -OUTPUT_LIMIT), OUTPUT_LIMIT)
+
+
+@inline
+def _pulls(net: Record, snapshot: Record, mean_score: f32, spread_score: f32) -> tuple[Vector, Vector]:
+    """The E-step (eq. 16), and the M-step for the output weights (eq. 21). The scores stand in for the errors.
+
+    Returns how far the units' weights and the gates' should move for each unit of input.
+    """
+    units, gates, spread = load(snapshot.units), load(snapshot.gates), load(net.spread)
+    powers = totals(gates * gates, spread * spread) + RIDGE
+    mean_error, spread_error = mean_score / lane(powers, 0), spread_score / lane(powers, 1)
+    # Each unit's target is its output plus its share of the two errors.
+    shift = gates * mean_error + spread * spread_error
+    targets = units + shift
+    store(net.spread, spread + targets * (net.spread_rate * spread_error))
+    net.spread_skip[INPUTS - 1] += net.bias_rate * spread_score
+    return where_less(0, units, shift * net.hidden_rate, 0), targets * (net.gate_rate * mean_error)
+
+
+@kernel
+def adapt(net: Record, snapshots: Array, final: Record) -> None:
+    """Take one EM step for every fourth sample of a batch: more would cost time and gain nothing."""
+    for i in range(0, BATCH, 8):
+        first, second = snapshots[final.slots[i]], snapshots[final.slots[i + 4]]
+        first_units, first_gates = _pulls(net, first, final.scores[0, i], final.scores[1, i])
+        second_units, second_gates = _pulls(net, second, final.scores[0, i + 4], final.scores[1, i + 4])
+        # The M-step for the units (eq. 23), two samples to a pass over the weights.
+        for j in range(INPUTS):
+            change = first_units * first.inputs[j] + second_units * second.inputs[j]
+            store_row(net.hidden, j, row(net.hidden, j) + change)
+        for j in range(SIGNED_INPUTS):
+            change = first_gates * first.signed[j] + second_gates * second.signed[j]
+            store_row(net.gates, j, row(net.gates, j) + change)

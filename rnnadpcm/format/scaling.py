@@ -1,0 +1,43 @@
+"""The predictor works on the 16-bit scale, without offsets or digital silence. This maps a channel there and back."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.settings import Depth
+
+NATIVE_SHIFT = 15
+SHIFTS = range(-113, 101)
+"""Within these, any float32 peak reaches the working scale, and no output is subnormal."""
+FINEST_UNIT = -9
+"""On the working scale, 24 bits reach down to this power of two."""
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+class Scaling(NamedTuple):
+    shift: int
+    """Working values are samples times 2^shift, less the offset."""
+    offset: int
+    silences: NDArray[np.int64]
+    """Where runs of zeros start and stop, in turn. They are cut out, so that the predictor sleeps through them."""
+
+    def sounding(self, frames: int) -> NDArray[np.bool_] | slice:
+        if not len(self.silences):
+            return slice(None)
+        lengths = np.diff(self.silences, prepend=0, append=frames)
+        return np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
+
+    def restore(self, values: Floats, frames: int, depth: Depth) -> Floats:
+        """The decoded samples for some working values."""
+        if depth == "float":
+            fraction_bits, low, high = self.shift - FINEST_UNIT, -LARGEST_FLOAT, LARGEST_FLOAT
+        else:
+            fraction_bits = int(depth) - 1
+            low, high = -1, 1 - 2**-fraction_bits
+        steps = np.rint((values.astype(np.float64) + self.offset) * 2.0 ** (fraction_bits - self.shift))
+        samples = np.zeros(frames, np.float32)
+        # Adding zero turns -0 into 0.
+        samples[self.sounding(frames)] = np.clip(steps * 2.0**-fraction_bits, low, high) + 0.0
+        return samples

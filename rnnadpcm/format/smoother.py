@@ -1,0 +1,102 @@
+"""Outside the coding loop, a small network looks at the decoded signal on both sides of each sample and refines it.
+
+It serves every predictor. A channel names one of the smoothers here, and how much of its estimate to apply.
+"""
+
+import functools
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnadpcm.format.kernels.memory import BATCH, LATER_TERM, OWN_TERM, VALUE
+from rnnadpcm.format.kernels.smoother_memory import (
+    SMOOTHER_INPUTS,
+    SMOOTHER_SIGNALS,
+    SMOOTHER_WEIGHTS,
+    smoother_memory,
+)
+from rnnadpcm.format.replay import Quantizer
+from rnnadpcm.runtime.arrays import F4, Floats, aligned_zeros
+from rnnadpcm.runtime.loader import Kernel
+
+WINDOW_SIZES = (256, 256, 512, 512)
+"""One for each smoother: narrow and wide bands, shaped and white noise. A released one's weights never change."""
+STRENGTH_UNIT = 1 / 16
+MAX_STRENGTH = 31
+
+
+def weights_file(smoother: int) -> Path:
+    return Path(__file__).parents[1] / "models" / f"smoother-{smoother}.f16"
+
+
+@functools.cache
+def _weights(smoother: int) -> NDArray[Any]:
+    return np.frombuffer(weights_file(smoother).read_bytes(), "<f2").astype(np.float32).view(SMOOTHER_WEIGHTS)
+
+
+@functools.cache
+def tables(size: int) -> NDArray[Any]:
+    """Sines and cosines of multiples of pi / size, from square roots alone so that they are the same everywhere."""
+    cosine, sine, order = 0.0, 1.0, np.arange(2, dtype=np.int32)
+    while len(order) < size:
+        cosine = math.sqrt((1 + cosine) / 2)
+        sine /= 2 * cosine
+        order = np.concatenate([2 * order, 2 * order + 1])
+    points = [(1.0, 0.0)]
+    while len(points) < size:
+        x, y = points[-1]
+        points.append((x * cosine - y * sine, y * cosine + x * sine))
+    table = np.zeros(1, smoother_memory(size)[1])
+    table["cosines"], table["sines"] = np.rint(np.transpose(points) * 2**20) / 2**20 + 0.0
+    table["reversed"] = order
+    return table
+
+
+def padded(signals: Floats, size: int) -> Floats:
+    """Signals with a hop of zeros before them, and enough after to fill the last group of windows."""
+    hop, count = size // 2, signals.shape[-1]
+    result = np.zeros((*signals.shape[:-1], -(-(count + hop) // (BATCH * hop)) * BATCH * hop + hop), np.float32)
+    result[..., hop : hop + count] = signals
+    return result
+
+
+def signals_of(trace: Floats, steps: Floats) -> Floats:
+    """What the smoother looks at, in units of each sample's step."""
+    signals = np.empty((SMOOTHER_SIGNALS, len(steps)), np.float32)
+    value, own, later = (trace[row, : len(steps)] for row in (VALUE, OWN_TERM, LATER_TERM))
+    signals[0], signals[1], signals[2] = value / steps, own * steps, (later - own) * steps
+    return signals
+
+
+def estimate(trace: Floats, quantizer: Quantizer, count: int, smoother: int) -> Floats:
+    """The likely error of each decoded value."""
+    size, steps = WINDOW_SIZES[smoother], quantizer.sample_steps(count)
+    errors = estimate_errors(tables(size), _weights(smoother), padded(signals_of(trace, steps), size))[0]
+    scaled: Floats = errors[size // 2 :][:count] * (steps * (steps > quantizer.exact_up_to))
+    return scaled
+
+
+def apply(values: Floats, errors: Floats, strength: int) -> Floats:
+    return values + errors * np.float32(strength * STRENGTH_UNIT)
+
+
+@functools.cache
+def _smoother(size: int) -> Kernel:
+    dtypes = *smoother_memory(size), SMOOTHER_WEIGHTS, F4, F4, F4
+    return Kernel("rnnadpcm.format.kernels.smoother", "estimate_errors", dtypes)
+
+
+def estimate_errors(
+    tables: NDArray[Any], weights: NDArray[Any], signals: Floats, keep: bool = False
+) -> tuple[Floats, Floats]:
+    """The smoother's estimate and, if asked, what its network saw: by group of windows, bin, input and window."""
+    size, length = tables["sines"].size, signals.shape[1]
+    groups, left = divmod(length, BATCH * size // 2)
+    assert left == size // 2 and len(signals) == SMOOTHER_SIGNALS
+    work, errors = aligned_zeros(1, smoother_memory(size)[0]), np.zeros(length, F4)
+    kept = np.zeros((groups * keep, size // 2 + 1, SMOOTHER_INPUTS + 2 * len(signals), BATCH), F4)
+    _smoother(size)(work, tables, weights, signals, errors, kept)
+    return errors, kept

@@ -1,1 +1,0 @@
-"""The compiled loops. Only the compiler's process imports these modules, since Numba is slow to import."""

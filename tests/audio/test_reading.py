@@ -1,0 +1,209 @@
+"""Audio as users have it, by name and through a pipe."""
+
+import io
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import Pipe, needs
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rnnadpcm import AudioError, Error
+from rnnadpcm.files.loading import load_audio
+
+SAMPLES = np.random.default_rng(2).integers(-9000, 9000, 1001).astype("<i2")
+DATA = SAMPLES.tobytes()
+
+
+def chunk(ident, body, size=None):
+    return struct.pack("<4sI", ident, len(body) if size is None else size) + body + bytes(len(body) % 2)
+
+
+def riff(*chunks, code=1, channels=1, rate=8000):
+    body = b"WAVE" + chunk(b"fmt ", struct.pack("<HHIIHH", code, channels, rate, 0, 2 * channels, 16))
+    return chunk(b"RIFF", body + b"".join(chunks))
+
+
+def sphere(*lines, data=DATA):
+    fields = "\n".join(["channel_count -i 1", "sample_rate -i 8000", "sample_n_bytes -i 2", *lines])
+    return f"NIST_1A\n   1024\n{fields}\nend_head\n".encode().ljust(1024) + data
+
+
+def written(samples, container, subtype=None, **options):
+    file = io.BytesIO()
+    soundfile.write(file, samples, 8000, subtype, format=container, **options)
+    return file.getvalue()
+
+
+TITLE = chunk(b"LIST", b"INFO" + chunk(b"INAM", "Café\0".encode()) + chunk(b"IENG", b"Ada\0"))
+
+
+@pytest.fixture(params=["name", "pipe"])
+def load(request, here):
+    def from_bytes(data):
+        Path("misnamed.raw").write_bytes(data)
+        return load_audio("misnamed.raw" if request.param == "name" else Pipe(data))
+
+    return from_bytes
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype", "endian"),
+    [
+        *(("WAV", subtype, "FILE") for subtype in ("PCM_U8", "PCM_24", "FLOAT", "DOUBLE", "ULAW", "ALAW")),
+        *((container, "PCM_24", "FILE") for container in ("WAVEX", "RF64", "W64", "FLAC", "AIFF", "AU", "CAF", "NIST")),
+        *(("WAV", "PCM_16", "BIG"), ("NIST", "PCM_16", "BIG"), ("NIST", "ULAW", "FILE"), ("WAV", "IMA_ADPCM", "FILE")),
+    ],
+)
+def test_formats_read_as_in_soundfile(load, container, subtype, endian):
+    stereo = np.random.default_rng(3).uniform(-1, 1, (3001, 2)).astype(np.float32)
+    data = written(stereo, container, subtype, endian=endian)
+    samples, audio = load(data)
+    assert np.array_equal(samples, soundfile.read(io.BytesIO(data))[0])
+    assert (audio.rate, audio.sample_format, audio.warnings) == (8000, subtype, [])
+
+
+WHOLE = {
+    "odd chunk": riff(chunk(b"iXML", b"<data>!"), chunk(b"data", DATA)),
+    "odd chunk with no pad": riff(chunk(b"iXML", b"odd")[:-1], chunk(b"data", DATA)),
+    "chunks after": riff(chunk(b"data", DATA), chunk(b"cue ", bytes(28))),
+    "ID3 after": riff(chunk(b"data", DATA)) + b"TAG" + b"x" * 125,
+    "zeros after": riff(chunk(b"data", DATA)) + bytes(500),
+    **{f"pipe {size:x}": riff(chunk(b"data", DATA, size)) for size in (0xFFFFFFFF, 0x7FFFF000, 0x7FFFFFFF, 1 << 31)},
+    "SPHERE with no coding": sphere("sample_count -i 1001"),
+    "SPHERE with no count": sphere(),
+}
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+def test_odd_but_whole_files_get_no_warning(load, kind):
+    samples, audio = load(WHOLE[kind])
+    assert np.array_equal(samples[:, 0] * 32768, SAMPLES)
+    assert audio.warnings == []
+
+
+FLAWED = {
+    "size 0": (riff(chunk(b"data", DATA, 0)), 1001, "no length"),
+    "size too small": (riff(chunk(b"data", DATA, 1000)), 500, "left out"),
+    "cut WAV": (riff(chunk(b"data", DATA))[: 44 + 1201], 600, "600 of 1001"),
+    "cut SPHERE": (sphere("sample_count -i 1001", data=DATA[:1200]), 600, "600 of 1001"),
+    "cut AIFF": (written(SAMPLES, "AIFF")[:-802], 600, "cut short"),
+    "cut AU": (written(SAMPLES, "AU")[:-802], 600, "cut short"),
+}
+
+
+@pytest.mark.parametrize("kind", FLAWED)
+def test_flawed_files_give_what_is_there_and_one_warning(load, kind):
+    data, frames, words = FLAWED[kind]
+    samples, audio = load(data)
+    assert np.array_equal(samples[:, 0] * 32768, SAMPLES[:frames])
+    assert len(audio.warnings) == 1
+    assert words in audio.warnings[0]
+
+
+def test_cut_flac_keeps_its_whole_blocks(load):
+    source = np.tile(SAMPLES, 10)
+    samples, audio = load(written(source, "FLAC")[:-100])
+    assert np.array_equal(samples[:, 0] * 32768, source[:8192])
+    assert "8192 of 10010" in audio.warnings[0]
+
+
+def test_flac_of_unknown_length_is_read_to_its_end(load):
+    data = bytearray(written(np.tile(SAMPLES, 70), "FLAC"))
+    data[22:26] = bytes(4)
+    samples, audio = load(bytes(data))
+    assert (len(samples), audio.warnings) == (70070, [])
+
+
+@pytest.mark.parametrize("subtype", ["MS_ADPCM", "GSM610"])
+def test_padding_of_the_last_block_is_not_audio(load, subtype):
+    data = bytearray(written(SAMPLES, "WAV", subtype))
+    struct.pack_into("<I", data, data.index(b"fact") + 8, 1001)
+    assert len(load(bytes(data))[0]) == 1001
+
+
+def test_unfinished_adpcm_is_recovered(load):
+    data = bytearray(written(SAMPLES, "WAV", "IMA_ADPCM"))
+    whole = load(bytes(data))[0]
+    struct.pack_into("<I", data, data.index(b"data") + 4, 0)
+    samples, audio = load(bytes(data))
+    assert np.array_equal(samples, whole)
+    assert len(audio.warnings) == 1
+
+
+@needs("ffmpeg")
+def test_mp3_with_no_frame_count_is_read_to_its_end(load):
+    loud_then_silent = np.concatenate([np.tile(SAMPLES, 8), np.zeros(40000, np.int16)])
+    command = ["ffmpeg", "-v", "error", "-i", "-", "-q:a", "2", "-f", "mp3", "-"]
+    mp3 = subprocess.run(command, input=written(loud_then_silent, "WAV"), capture_output=True, check=True).stdout
+    samples, audio = load(mp3)
+    assert len(samples) >= len(loud_then_silent)
+    assert audio.warnings == []
+
+
+@pytest.mark.parametrize("chunks", [(TITLE, chunk(b"data", DATA)), (chunk(b"data", DATA), TITLE)])
+def test_tags_before_or_after_the_audio(load, chunks):
+    assert load(riff(*chunks))[1].tags == {"title": "Café", "IENG": "Ada"}
+
+
+def test_tags_after_no_audio_are_not_audio(load):
+    samples, audio = load(riff(chunk(b"data", b""), TITLE))
+    assert (len(samples), audio.tags["title"], audio.warnings) == (0, "Café", [])
+
+
+def test_floats_keep_their_scale_and_lose_their_nans(load):
+    samples, audio = load(written(np.array([2.5, np.nan, -np.inf, 30000, 1e300]), "WAV", "DOUBLE"))
+    assert samples[:, 0].tolist() == [2.5, 0, 0, 30000, 0]
+    assert audio.warnings == ["3 samples were NaN or infinite, and became 0"]
+
+
+def test_loud_vorbis_is_clipped_not_wrapped(load):
+    data = written(np.sign(np.sin(np.arange(4000) / 9)), "OGG")
+    samples, audio = load(data)
+    assert np.abs(samples[:, 0] - soundfile.read(io.BytesIO(data))[0].clip(-1, 1)).max() <= 2**-15
+    assert "clipped" in audio.warnings[0]
+
+
+REFUSED = {
+    "empty": b"",
+    "text, not audio": "He said: déjà vu.\n".encode() * 99,
+    "no audio header": b"\xff\xff\0\0" + DATA,
+    "M4A.*ffmpeg": b"\0\0\0\x1cftypM4A " + bytes(99),
+    "G.726.*ffmpeg": riff(chunk(b"data", DATA), code=0x45),
+    "shorten.*sph2pipe": sphere("sample_coding -s26 pcm,embedded-shorten-v2.00"),
+    "WAV header is incomplete": riff()[:30],
+    "SPHERE header is incomplete": sphere()[:100],
+    "sample_count is not a number": sphere("sample_count -i many"),
+    "256 channels": riff(chunk(b"data", DATA), channels=257),
+    "sample rate": riff(chunk(b"data", DATA), rate=0),
+    "past the limit": riff(chunk(b"JUNK", b"", 0xF0000000)),
+    "chained": written(SAMPLES, "OGG") * 2,
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_refusals_name_the_file_and_the_cause(load, cause):
+    with pytest.raises(AudioError, match=f"^(misnamed.raw|<data>): .*{cause}"):
+        load(REFUSED[cause])
+
+
+@given(
+    st.sampled_from([riff(TITLE, chunk(b"data", DATA[:40]), TITLE), sphere("sample_count -i 20", data=DATA[:40])]),
+    st.lists(st.tuples(st.integers(0, 110), st.integers(0, 255)), max_size=4),
+    st.integers(0, 60),
+)
+def test_mangled_headers_give_finite_audio_or_our_error(data, changes, cut):
+    mangled = bytearray(data[: len(data) - cut])
+    for place, value in changes:
+        mangled[place % len(mangled)] = value
+    try:
+        samples, _ = load_audio(Pipe(bytes(mangled)))
+    except Error as error:
+        assert str(error).startswith("<data>: ")
+    else:
+        assert np.isfinite(samples).all()
+        assert samples.size <= len(data)

@@ -1,0 +1,200 @@
+"""Real pipes, terminals, signals and full disks."""
+
+import io
+import os
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import COMMAND, contents, needs, read16, run, wait_until
+
+import rnnadpcm
+from rnnadpcm.audio import wav
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+ENDLESS_WAV = wav.pack_header(8000, 1, "PCM_16", None, {})
+
+
+@pytest.fixture(scope="module")
+def long_speech(speech):
+    return np.resize(speech, 140_000)
+
+
+@pytest.fixture(scope="module")
+def long_stream(long_speech):
+    return rnnadpcm.encode(long_speech, 8000, lossless=True)
+
+
+def test_pipes_give_the_bytes_of_files(here, long_speech, long_stream):
+    assert run("encode", "--lossless", "-", "-", input=ENDLESS_WAV + long_speech.tobytes()).stdout == long_stream
+    Path("a.rna").write_bytes(long_stream)
+    sized = run("decode", "a.rna", "-")
+    assert (sized.stdout, sized.stderr) == (
+        wav.pack_header(8000, 1, "PCM_16", 140_000, {}) + long_speech.tobytes(),
+        b"",
+    )
+    assert run("decode", "-", "-", input=long_stream).stdout == ENDLESS_WAV + long_speech.tobytes()
+    run("decode", "-", "a.wav", input=long_stream, check=True)
+    assert Path("a.wav").read_bytes() == sized.stdout
+
+
+@pytest.mark.parametrize("container", ["flac", "sph"])
+def test_containers_that_need_their_length_through_pipes(talk, container):
+    result = run("decode", "-", "-", "--format", container, input=rnnadpcm.encode(talk, 8000, lossless=True))
+    assert np.array_equal(soundfile.read(io.BytesIO(result.stdout), dtype="int16")[0], talk)
+
+
+def test_g711_is_16_bit_on_stdout(talk):
+    soundfile.write("call.wav", talk, 8000, "ULAW")
+    run("encode", "--lossless", "call.wav", check=True)
+    assert run("decode", "call.wav.rna", "-").stdout[44:] == read16("call.wav").tobytes()
+
+
+def test_tags_that_a_pipe_brings_too_late_are_reported(long_speech):
+    tagged = (
+        wav.pack_header(8000, 1, "PCM_16", 140_000, {}) + long_speech.tobytes() + b"LIST\16\0\0\0INFOINAM\2\0\0\0a\0"
+    )
+    assert run("encode", "-q", "--lossless", "-", input=tagged).stderr.startswith(b"warning: <stdin>: tags that follow")
+
+
+@pytest.mark.parametrize("command", ["encode", "decode"])
+def test_output_begins_before_the_input_ends(long_speech, long_stream, command):
+    data = ENDLESS_WAV + long_speech[:90_000].tobytes() if command == "encode" else long_stream[:-2000]
+    with subprocess.Popen([*COMMAND, command, "-j", "8", "-", "-"], **PIPES, bufsize=0) as process:
+        process.stdin.write(data)
+        received = b""
+        while len(received) < 1000 and select.select([process.stdout], [], [], 60)[0]:
+            received += process.stdout.read(1000) or pytest.fail(process.stderr.read().decode())
+        process.kill()
+    assert len(received) >= 1000
+
+
+def test_nothing_of_a_damaged_file_reaches_stdout(here, long_stream):
+    Path("a.rna").write_bytes(long_stream[:-100] + bytes(9) + long_stream[-91:])
+    result = run("decode", "a.rna", "-")
+    assert (result.returncode, result.stdout) == (1, b"")
+
+
+def test_the_header_does_not_come_alone(long_stream):
+    with subprocess.Popen([*COMMAND, "decode", "-", "-"], **PIPES, bufsize=0) as process:
+        process.stdin.write(long_stream[:-2000])
+        first_read = process.stdout.read(256)
+        process.kill()
+    assert len(first_read) == 256
+
+
+def test_a_closed_pipe_ends_quietly(here, long_stream):
+    Path("a.rna").write_bytes(long_stream)
+    with subprocess.Popen([*COMMAND, "decode", "a.rna", "-"], **PIPES) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_terminal_gets_a_bar_and_never_binary(talk, long_speech):
+    import termios
+
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    refused = subprocess.run([*COMMAND, "encode", "talk.wav", "-"], stdout=terminal, stderr=subprocess.PIPE)
+    assert (refused.returncode, b"terminal" in refused.stderr) == (2, True)
+    with subprocess.Popen([*COMMAND, "encode", "-", "a.rna"], stdin=subprocess.PIPE, stderr=terminal) as process:
+        process.stdin.write(ENDLESS_WAV + long_speech.tobytes())
+        time.sleep(0.6)
+    shown = os.read(screen, 9999)
+    os.close(screen)
+    os.close(terminal)
+    assert b"s/s]" in shown
+    assert b"kbit/s" in shown
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_nothing_that_looks_finished(here, long_speech, name):
+    number = getattr(signal, name)
+    with subprocess.Popen(
+        [*COMMAND, "encode", "-", "a.rna"], **PIPES, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        process.stdin.write(ENDLESS_WAV + long_speech.tobytes())
+        wait_until(lambda: any(contents(here).values()))
+        process.send_signal(number)
+        assert (process.wait(timeout=1), process.stderr.read()) == (-number, b"")
+    assert [path.suffix for path in here.iterdir()] == ([".rnapart"] if name == "SIGKILL" else [])
+
+
+@pytest.mark.parametrize("command", ["encode talk.wav out.rna", "decode a.rna out.wav", "decode a.rna out.flac"])
+def test_a_full_disk_is_one_line_and_no_output(talk, here, command):
+    import resource
+
+    rnnadpcm.write("a.rna", talk, 8000)
+    result = run(*command.split(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
+    assert (result.returncode, result.stderr.decode()) == (1, f"error: {command.split()[-1]}: File too large\n")
+    assert set(contents(here)) == {"a.rna", "talk.wav"}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_stdout_is_one_line(talk):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run([*COMMAND, "encode", "talk.wav", "-"], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (1, b"error: <stdout>: No space left on device\n")
+
+
+def test_devices_are_written_to_and_not_replaced(cli, talk):
+    cli("encode", "talk.wav", os.devnull)
+    assert Path(os.devnull).is_char_device()
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_stopped_tree_resumes(cli, here, speech, name):
+    Path("in").mkdir()
+    for number in range(60):
+        soundfile.write(f"in/{number}.wav", np.roll(speech, number)[:12000], 8000)
+    process = subprocess.Popen(
+        [*COMMAND, "encode", "-j2", "in", "out"],
+        **PIPES,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        wait_until(lambda: len(list(here.glob("out/*.rna"))) > 3)
+        process.send_signal(getattr(signal, name))
+        # The pipes close only when the workers have gone too.
+        assert process.communicate(timeout=5) == (b"", b"")
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    assert name == "SIGKILL" or not list(here.glob("out/.*"))
+    summary = cli("encode", "in", "out").stderr
+    assert "encoded" in summary
+    assert "skipped" in summary
+    assert contents("out") == {f"{path.name}.rna": rnnadpcm.encode(read16(path), 8000) for path in here.glob("in/*")}
+
+
+@needs("sox", "ffmpeg")
+def test_between_sox_and_ffmpeg(talk):
+    ours = " ".join(COMMAND)
+    pipeline = f"sox talk.wav -t wav - | {ours} encode --lossless - - | {ours} decode - - | ffmpeg -i - -f s16le -"
+    assert subprocess.run(pipeline, shell=True, capture_output=True).stdout == talk.tobytes()
+
+
+def test_kaldi_reads_a_decoding_command(talk):
+    kaldi = pytest.importorskip("kaldi_native_io")
+    rnnadpcm.write("a.rna", talk, 8000, lossless=True, tags={"title": "odd"})
+    Path("wav.scp").write_text(f"utt {' '.join(COMMAND)} decode a.rna - |\n")
+    with kaldi.SequentialWaveReader("scp:wav.scp") as reader:
+        waves = {key: (wave.sample_freq, wave.data.numpy()[0].tolist()) for key, wave in reader}
+    assert waves == {"utt": (8000, talk.tolist())}
+
+
+def test_a_given_tag_beats_one_that_follows_piped_audio(talk):
+    info = b"INFO" + b"INAM\4\0\0\0old\0"
+    data = Path("talk.wav").read_bytes() + b"LIST" + len(info).to_bytes(4, "little") + info
+    stream = run("encode", "--tag", "title=new", "-", input=data).stdout
+    Path("a.rna").write_bytes(stream)
+    assert rnnadpcm.info("a.rna").tags == {"title": "new"}

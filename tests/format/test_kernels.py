@@ -1,0 +1,120 @@
+"""The kernels against their equations. test_reference_decoder.py checks the same arithmetic bit for bit."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
+from rnnadpcm.encoder.noise_plan import fit_filters
+from rnnadpcm.encoder.search import Beam, RangeWriter, search
+from rnnadpcm.format import smoother
+from rnnadpcm.format.kernels.memory import HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, UNIFORM, VALUE
+from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_WEIGHTS
+from rnnadpcm.format.model import Model, choose_model
+from rnnadpcm.format.replay import Quantizer, RangeReader
+from rnnadpcm.format.smoother import estimate_errors
+from rnnadpcm.training import em
+
+RNN = choose_model("rnn", 8000)
+FROZEN = {"hidden_rate": 0, "gate_rate": 0, "spread_rate": 0, "bias_rate": 0}
+
+
+def changed(**parameters):
+    return Model.from_parameters(RNN.architecture, RNN.parameters | parameters)
+
+
+def code(samples, step, model=RNN, width=4, rate_weight=0.08):
+    quantizer = Quantizer(UNIFORM, 65536, np.float32([step]), 1, 1)
+    flat = np.zeros((1, SHAPING_TAPS), np.float32)
+    path = search(model, quantizer, np.float32(samples), Beam(width, rate_weight, 1), flat, quantizer.steps**-2, True)
+    writer = RangeWriter()
+    writer.indices(quantizer, path)
+    return quantizer, path, writer.finish()
+
+
+@pytest.mark.parametrize("rate", [8000, 16000])
+@pytest.mark.parametrize(("step", "width"), [(1, 1), (30, 1), (300, 3), (3000, 4), (300, 32)])
+def test_both_ends_agree(speech, rate, step, width):
+    model = choose_model("rnn", rate)
+    quantizer, path, data = code(speech[:5003], step, model, width)
+    assert np.array_equal(RangeReader(data).replay(model, quantizer, 5003), path.trace)
+
+
+def test_the_network_and_the_code_length_follow_the_training_equations(speech):
+    _, path, data = code(speech[:16000], 100, changed(**FROZEN))
+    snapshots, trace, weights = path.snapshots, path.trace, RNN.parameters
+    units = np.maximum(snapshots["inputs"] @ weights["hidden"], 0)
+    correction = (units * (snapshots["signed"] @ weights["gates"])).sum(1) + snapshots["signed"] @ weights["mean_skip"]
+    stretch = units @ weights["spread"] + snapshots["inputs"] @ weights["spread_skip"]
+    np.testing.assert_allclose(trace[MEAN], snapshots["linear"] + snapshots["base"] * correction, atol=0.05)
+    np.testing.assert_allclose(trace[SCALE], snapshots["base"] * np.exp(np.arcsinh(stretch)) / 2, rtol=1e-3)
+
+    rows = np.zeros(16000, em.ROW)
+    rows["inputs"], rows["signed"] = snapshots["inputs"], snapshots["signed"]
+    rows["low"], rows["high"] = (trace[[LOW, HIGH]] + trace[MEAN] - snapshots["linear"]) / snapshots["base"]
+    assert 8 * len(data) == pytest.approx(em.run(weights, rows).bits.sum(), rel=0.002)
+
+
+def test_the_linear_unit_finds_a_resonance():
+    noise, samples = np.random.default_rng(0).normal(0, 100, 8000), np.zeros(8000)
+    for t in range(2, 8000):
+        samples[t] = 1.6 * samples[t - 1] - 0.9 * samples[t - 2] + noise[t]
+    taps = code(np.rint(samples), 1)[1].snapshots["taps"][1000:].mean(axis=0)
+    np.testing.assert_allclose(taps[:4], [1.6, -0.9, 0, 0], atol=0.07)
+
+
+def test_pitch_predicts_what_the_taps_cannot_reach():
+    period = np.random.default_rng(0).integers(-3000, 3000, 400)
+    assert len(code(np.tile(period[:100], 40), 30)[2]) < len(code(np.tile(period, 10), 30)[2]) / 3
+
+
+def test_online_em_learns_what_a_blank_network_lacks(speech):
+    blank = em.random_weights(32, np.random.default_rng(0))
+    assert len(code(speech, 1, changed(**blank))[2]) < len(code(speech, 1, changed(**blank, **FROZEN))[2]) - 100
+
+
+def test_a_wider_beam_finds_a_cheaper_path(speech):
+    def cost(width):
+        _, path, data = code(speech[:16000], 200, width=width)
+        return np.square((path.trace[VALUE] - speech[:16000]) / 200).sum() + 0.08 * 8 * len(data)
+
+    assert cost(1) > cost(2) > cost(4) > cost(32)
+
+
+def test_the_later_term_weighs_later_errors_by_their_taps(speech):
+    _, path, _ = code(speech[:2000], 200)
+    own, taps = path.trace[OWN_TERM], path.snapshots["taps"]
+    expected = sum(taps[1 + k : 1901 + k, k] * own[1 + k : 1901 + k] for k in range(15))
+    np.testing.assert_allclose(path.trace[LATER_TERM, :1900], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [256, 512])
+def test_the_smoothers_transforms_match_numpys(size):
+    signals = smoother.padded(np.random.default_rng(0).normal(size=(3, 3000)).astype(np.float32), size)
+    weights = np.zeros(1, SMOOTHER_WEIGHTS)
+    weights["offsets"] = 0, 1, 0
+    window, expected = np.sin(np.pi * np.arange(size) / size), np.zeros(signals.shape[1])
+    for start in range(0, len(expected) - size + 1, size // 2):
+        spectrum = np.fft.rfft(signals[1, start : start + size] * window)
+        shrunk = spectrum / 16 / np.sqrt(abs(spectrum) ** 2 * 32 / size + 0.25)
+        expected[start : start + size] += 8 * np.fft.irfft(shrunk) * window
+    np.testing.assert_allclose(estimate_errors(smoother.tables(size), weights, signals)[0], expected, atol=1e-5)
+
+
+def test_levinson_solves_the_normal_equations(speech):
+    samples, lags = np.float64(speech[:400]), np.arange(SHAPING_TAPS)
+    r = np.correlate(samples, samples, "full")[399:][: SHAPING_TAPS + 1].copy()
+    r[0] *= 1.01
+    (taps,), (residual,) = fit_filters(r[None])
+    np.testing.assert_allclose(taps, -np.linalg.solve(r[abs(lags[:, None] - lags)], r[1:]), atol=1e-3)
+    assert residual == pytest.approx(r[0] + taps @ r[1:], rel=1e-3)
+
+
+@given(st.lists(st.lists(st.integers(1, 5) | st.integers(1, 2**31 - 1), max_size=200), max_size=4))
+def test_numbers_survive_the_range_coder(lists):
+    writer = RangeWriter()
+    for numbers in lists:
+        writer.numbers(numbers)
+    reader = RangeReader(writer.finish())
+    assert [reader.numbers(len(numbers)).tolist() for numbers in lists] == lists

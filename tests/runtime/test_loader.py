@@ -1,0 +1,195 @@
+"""The kernel loader, when its cache or its compiler fails it. Most of these compile the smallest library there is."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import COMMAND, ROOT, wait_until
+
+import rnnadpcm
+from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+from rnnadpcm.runtime import loader
+
+SMALLEST = """
+import logging, numpy
+from rnnadpcm.encoder.noise_plan import fit_filters
+logging.basicConfig(level="INFO", format="%(message)s")
+print(fit_filters(0.5 ** numpy.arange(17.0)[None])[1].round(2))
+"""
+ANSWER = "[0.75]\n"
+STREAM = ROOT / "tests" / "golden" / "long-silence.rna"
+DECODERS = {
+    "one thread": [*COMMAND, "decode", "-j1", STREAM, "out.wav"],
+    "four threads": [*COMMAND, "decode", "-j4", STREAM, "out.wav"],
+}
+PROC_LISTS_CHILDREN = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="finds processes in /proc")
+
+
+def start(cache, command=(sys.executable, "-c", SMALLEST), **environment):
+    environment = os.environ | {"RNNADPCM_CACHE": str(cache)} | environment
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment, text=True, start_new_session=True, **pipes)
+
+
+def remarks_of(process):
+    """The lines on stderr of a run that must give the right answer."""
+    output, remarks = process.communicate(timeout=300)
+    assert (process.returncode, output) == (0, ANSWER), remarks
+    return remarks.splitlines()
+
+
+def living_children(process):
+    """The others in its process group, which outlasts it."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            state, _, group = path.read_text().rpartition(")")[2].split()[:3]
+            if int(group) == process.pid != int(path.parent.name) and state != "Z":
+                found.append(int(path.parent.name))
+    return found
+
+
+def start_compiling(cache, command):
+    """A process and its compiler, once that has its request: it then has a second thread."""
+    process = start(cache, command, OPENBLAS_NUM_THREADS="1")
+    wait_until(lambda: any(len(list(Path(f"/proc/{pid}/task").iterdir())) > 1 for pid in living_children(process)))
+    return process, living_children(process)[0]
+
+
+@pytest.fixture
+def compiles(monkeypatch, tmp_path):
+    """An empty cache, and a compiler that only counts its calls."""
+    calls = []
+    monkeypatch.setenv("RNNADPCM_CACHE", str(tmp_path))
+    monkeypatch.setattr(loader, "_compile", lambda *_: calls.append(1) or b"object code")
+    return calls
+
+
+def test_eight_first_runs_at_once_into_a_missing_folder(tmp_path):
+    cache = tmp_path / "not" / "there"
+    for process in [start(cache) for _ in range(8)]:
+        assert len(remarks_of(process)) <= 1
+    assert [path.suffix for path in cache.iterdir()] == [".o"]
+    assert remarks_of(start(cache)) == []
+
+
+def test_a_cache_that_cannot_be_written_costs_a_warning(tmp_path):
+    # Permissions do not stop root, but a file in the way does.
+    (tmp_path / "file").touch()
+    compiling, warning = remarks_of(start(tmp_path / "file" / "cache"))
+    assert compiling.startswith("compiling kernels")
+    assert "RNNADPCM_CACHE" in warning
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_a_read_only_cache(compiles, tmp_path, monkeypatch, filled):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    if filled:
+        loader._object_code(FIT_FILTERS)
+    monkeypatch.setattr(os, "mkdir", refuse)
+    assert loader._object_code(FIT_FILTERS) == loader._object_code(FIT_FILTERS) == b"object code"
+    assert len(compiles) == (1 if filled else 2)
+
+
+def test_without_a_home_nothing_is_cached_in_the_working_folder(compiles, here, monkeypatch):
+    for name in "RNNADPCM_CACHE", "XDG_CACHE_HOME", "LOCALAPPDATA":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
+    assert loader._object_code(FIT_FILTERS) == b"object code"
+    assert not list(here.iterdir())
+
+
+def test_a_cut_or_damaged_cache_file_is_replaced(compiles, tmp_path):
+    loader._object_code(FIT_FILTERS)
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
+    for damaged in [whole[:at] for at in range(len(whole))] + flipped:
+        path.write_bytes(damaged)
+        assert loader._object_code(FIT_FILTERS) == b"object code"
+        assert path.read_bytes() == whole
+
+
+def test_each_target_has_its_own_cache_file(compiles, tmp_path, monkeypatch):
+    for cpu, checks in ("", "0"), ("generic", "0"), ("generic", "1"), ("", "0"):
+        monkeypatch.setenv("RNNADPCM_CPU", cpu)
+        monkeypatch.setenv("RNNADPCM_BOUNDS_CHECKS", checks)
+        loader._object_code(FIT_FILTERS)
+    assert len(compiles) == len(list(tmp_path.iterdir())) == 3
+
+
+def test_compiling_is_announced_once_for_all_libraries(tmp_path):
+    script = SMALLEST + "from rnnadpcm.encoder.search import RangeWriter; RangeWriter().numbers([1])"
+    assert len(remarks_of(start(tmp_path, [sys.executable, "-c", script]))) == 1
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_bounds_checks_fire(monkeypatch):
+    monkeypatch.setenv("RNNADPCM_BOUNDS_CHECKS", "1")
+    kernel = FIT_FILTERS
+    monkeypatch.setattr(loader, "_loaded", {})
+    correlations, taps, residuals = np.ones(17), np.zeros(16), np.zeros(1)
+    kernel(correlations, taps, residuals)
+    with pytest.raises(IndexError):
+        kernel(correlations[:5], taps, residuals)
+
+
+def test_threads_that_wait_for_a_failing_compiler_start_no_other(monkeypatch):
+    calls = []
+
+    def fail(_):
+        calls.append(1)
+        time.sleep(0.5)
+        raise rnnadpcm.Error("interrupted")
+
+    monkeypatch.setattr(loader, "_object_code", fail)
+    with ThreadPoolExecutor(4) as pool:
+        futures = [pool.submit(loader.Kernel("", "", ())) for _ in range(4)]
+    assert [str(future.exception()) for future in futures] == ["interrupted"] * 4
+    assert len(calls) == 1
+
+
+@PROC_LISTS_CHILDREN
+@pytest.mark.parametrize("command", DECODERS.values(), ids=DECODERS)
+@pytest.mark.parametrize("send", ["killpg", "kill"])
+def test_ctrl_c_during_a_compile(here, command, send):
+    process, _ = start_compiling(here / "cache", command)
+    sent = time.monotonic()
+    getattr(os, send)(process.pid, signal.SIGINT)
+    remarks = process.communicate(timeout=60)[1]
+    wait_until(lambda: not living_children(process))
+    assert time.monotonic() - sent < 1
+    assert process.returncode == -signal.SIGINT
+    assert len(remarks.splitlines()) == 1
+    assert not list(here.iterdir())
+
+
+@PROC_LISTS_CHILDREN
+def test_a_killed_compiler_is_one_line(here):
+    process, compiler = start_compiling(here / "cache", DECODERS["four threads"])
+    os.kill(compiler, signal.SIGKILL)
+    _, error = process.communicate(timeout=60)[1].splitlines()
+    assert error.startswith("error: ") and error.endswith("the compiler ended with status -9")
+    assert process.returncode == 1
+    assert not list(here.iterdir())
+
+
+@PROC_LISTS_CHILDREN
+def test_a_killed_caller_takes_its_compiler_along(here):
+    process, _ = start_compiling(here / "cache", DECODERS["one thread"])
+    sent = time.monotonic()
+    process.kill()
+    process.communicate()
+    wait_until(lambda: not living_children(process))
+    assert time.monotonic() - sent < 1
+    assert not (here / "out.wav").exists()
+    assert len(remarks_of(start(here / "cache"))) == 1
