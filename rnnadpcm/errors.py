@@ -1,8 +1,17 @@
 """The one family of exceptions. Each message is a single line that names the cause."""
 
+from typing import Literal
+
+Remedy = Literal["overwrite", "raw", "several inputs"]
+"""What a caller could ask for to get past an error. Messages name no options: the command line adds its own."""
+
 
 class Error(Exception):
     """Base of everything that rnnadpcm raises on purpose."""
+
+    def __init__(self, message: str, *, remedy: Remedy | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
 
 class SettingsError(Error, ValueError):

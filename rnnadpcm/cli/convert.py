@@ -76,7 +76,7 @@ def run_one(request: Request, name: str, output: str | None, options: EncodeOpti
             else:
                 report = decode_file(file, target, options, running)
         except Error as error:
-            report = Report(name_of(file), output, "failed", error=str(error))
+            report = Report(name_of(file), output, "failed", error=error)
     # A decoder in a pipeline runs once for each utterance, and would fill the logs.
     reporter = Reporter(as_json=request.as_json, quiet=request.quiet or (report.status, output) == ("decoded", PIPE))
     reporter.add(report)

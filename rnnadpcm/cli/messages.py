@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from rnnadpcm.errors import Error, Remedy
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
     from rnnadpcm.system.threads import Progress
 
+_ADVICE: dict[Remedy, str] = {
+    "overwrite": "use -f to replace it",
+    "raw": "for headerless audio give --raw, --rate and --channels",
+    "several inputs": "to take several files use -o",
+}
 _BAR_DELAY_S = 0.5
 _bars: list["tqdm[NoReturn]"] = []
 
@@ -35,8 +42,13 @@ def warning(line: str) -> None:
     say(f"warning: {line}")
 
 
-def error(line: str) -> None:
-    say(f"error: {line}")
+def error(cause: Error | str) -> None:
+    say(f"error: {explain(cause)}")
+
+
+def explain(cause: Error | str) -> str:
+    """An error's message, with the options that would get past it."""
+    return f"{cause}; {_ADVICE[cause.remedy]}" if isinstance(cause, Error) and cause.remedy else str(cause)
 
 
 def json_line(row: Mapping[str, object]) -> None:

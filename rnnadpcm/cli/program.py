@@ -40,7 +40,7 @@ class _LazyGroup(click.Group):
             # Quietly, as a shell's tools do. Python would complain on flushing stdout.
             os._exit(_CLOSED_PIPE_STATUS)
         except Error as error:
-            messages.error(str(error))
+            messages.error(error)
         except OSError as error:
             messages.error(f"{error.filename or 'system'}: {error.strerror or error}")
         except MemoryError:

@@ -80,4 +80,4 @@ def _row(report: Report) -> dict[str, object]:
     if report.status == "encoded":
         row["kbps"] = kbps(report.stream_bytes, report.seconds)
         row["snr_db"] = snr_db(report.signal_energy, report.noise_energy)
-    return row | {"warnings": report.warnings, "error": report.error}
+    return row | {"warnings": report.warnings, "error": report.error and messages.explain(report.error)}

@@ -23,7 +23,7 @@ def run_job(job: Job, options: Options, running: Running) -> Report:
     try:
         return _run(job, options, running)
     except Error as error:
-        return Report(job.source, job.target, "failed", error=str(error))
+        return Report(job.source, job.target, "failed", error=error)
 
 
 def _run(job: Job, options: Options, running: Running) -> Report:

@@ -43,7 +43,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
     try:
         import distributed
     except ImportError as error:
-        raise SettingsError("--scheduler needs Dask: pip install 'rnnadpcm[cluster]'") from error
+        raise SettingsError("a cluster needs Dask: pip install 'rnnadpcm[cluster]'") from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)

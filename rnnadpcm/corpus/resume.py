@@ -24,7 +24,7 @@ def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
             reader = StreamReader(stream)
             reader.check()
     except Error as error:
-        raise FileError(f"{error}; use -f to replace it") from error
+        raise FileError(str(error), remedy="overwrite") from error
     header, end, settings = reader.header, reader.end, options.settings
     lossless = settings.mode == "lossless"
     with open_input(file) as source, open_audio(source, options.raw) as audio:
@@ -54,7 +54,7 @@ def confirm_decoded(file: str, target: str, options: DecodeOptions) -> Report:
             with open_input(target) as output, open_audio(output, raw) as audio:
                 found = checksum(chunk.astype(np.float32, copy=False) for chunk in audio.chunks)
         except Error as error:
-            raise FileError(f"{error}; use -f to replace it") from error
+            raise FileError(str(error), remedy="overwrite") from error
         if (audio.rate, audio.channels, audio.sample_format) != (layout.rate, layout.channels, encoding.sample_format):
             raise _stale(target, "it has another format")
         whole = replace(options, container=None, encoding=None) == DecodeOptions()
@@ -74,4 +74,4 @@ def confirm_copied(file: str, target: str) -> Report:
 
 
 def _stale(target: str, reason: str) -> FileError:
-    return FileError(f"{target}: already exists and is stale: {reason}; use -f to replace it")
+    return FileError(f"{target}: already exists and is stale: {reason}", remedy="overwrite")

@@ -85,7 +85,7 @@ def output_format(decoder: Decoder, target: File, options: DecodeOptions) -> Aud
     name, header = name_of(target), decoder.header
     suffix = signatures.suffix_of(name)
     if suffix == signatures.STREAM_SUFFIX:
-        raise FileError(f"{name}: audio may not have a stream's extension; to decode several files use -o")
+        raise FileError(f"{name}: audio may not have a stream's extension", remedy="several inputs")
     container = options.container or signatures.CONTAINERS.get(suffix)
     if container is None and suffix in signatures.AUDIO_SUFFIXES:
         raise FileError(f"{name}: {suffix} files cannot be written; decode to - and pipe that to ffmpeg")

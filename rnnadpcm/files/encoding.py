@@ -26,7 +26,7 @@ class EncodeOptions:
 
 def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
     if signatures.suffix_of(name_of(target)) in signatures.AUDIO_SUFFIXES:
-        raise FileError(f"{name_of(target)}: a stream may not have an audio extension; to encode several files use -o")
+        raise FileError(f"{name_of(target)}: a stream may not have an audio extension", remedy="several inputs")
     with (
         open_input(file) as source,
         open_output(target, overwrite=running.overwrite, source=source.status) as output,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rnnadpcm.errors import Error
 from rnnadpcm.system.inputs import File, name_of, open_input
 from rnnadpcm.system.outputs import open_output
 from rnnadpcm.system.threads import Progress
@@ -23,7 +24,7 @@ class Report:
     signal_energy: float = 0.0
     noise_energy: float = 0.0
     warnings: tuple[str, ...] = ()
-    error: str | None = None
+    error: Error | None = None
 
 
 @dataclass(frozen=True)

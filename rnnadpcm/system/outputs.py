@@ -54,7 +54,7 @@ def open_output(target: File, *, overwrite: bool, source: os.stat_result | None 
             if path.is_dir():
                 raise FileError(f"{path}: is a folder")
             if not overwrite:
-                raise FileError(f"{path}: already exists; use -f to replace it")
+                raise FileError(f"{path}: already exists", remedy="overwrite")
         with _renamed_when_whole(path, source) as file:
             yield Output(file, rewritable=True)
 
