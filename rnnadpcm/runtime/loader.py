@@ -3,21 +3,18 @@
 import contextlib
 import ctypes
 import functools
-import importlib.util
 import os
 import sys
 import threading
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rnnadpcm.errors import Error
-
-PACKAGE = Path(__file__).parents[1]
+from rnnadpcm.runtime.cache import cached, say_once
+from rnnadpcm.runtime.sources import PACKAGE, digest, fingerprint
 
 
 class Kernel(NamedTuple):
@@ -61,55 +58,11 @@ def _target() -> Target:
     return Target(llvm.get_process_triple(), cpu, features, os.environ.get("RNNADPCM_BOUNDS_CHECKS") == "1")
 
 
-def _cache_folder() -> Path:
-    if folder := os.environ.get("RNNADPCM_CACHE"):
-        return Path(folder)
-    try:
-        caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-    except RuntimeError as error:
-        raise OSError("there is no home folder") from error
-    return Path(caches, "rnnadpcm")
-
-
-def _cache_name(kernel: Kernel, target: Target) -> str:
-    import llvmlite
-
-    numba = importlib.util.find_spec("numba")
-    assert numba and numba.origin
-    folders = {"runtime", "kernels", "predictors"}
-    sources = sorted(path for path in PACKAGE.rglob("*.py") if folders & {*path.relative_to(PACKAGE).parts})
-    text = repr((kernel, target, llvmlite.__version__)).encode()
-    text += b"".join(path.read_bytes() for path in [*sources, Path(numba.origin).with_name("_version.py")])
-    return f"{zlib.crc32(text):08x}{zlib.adler32(text):08x}.o"
-
-
-def _seal(name: str, code: bytes) -> bytes:
-    return zlib.crc32(name.encode() + code).to_bytes(4, "little")
-
-
-def _store(name: str, code: bytes) -> None:
-    import tempfile
-
-    folder = _cache_folder()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = Path(scratch, name)
-        draft.write_bytes(_seal(name, code) + code)
-        draft.replace(folder / name)
-
-
-@functools.cache
-def _say_once(level: str, message: str) -> None:
-    import logging
-
-    getattr(logging.getLogger("rnnadpcm"), level)(message)
-
-
 def _compile(kernel: Kernel, target: Target) -> bytes:
     import pickle
     import subprocess
 
-    _say_once("info", "compiling kernels for this machine; this happens once and takes some seconds")
+    say_once("info", "compiling kernels for this machine; this happens once and takes some seconds")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     # Numba's own optimiser is off, since `compiler` optimises the linked kernels once.
     environment |= {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": str(int(target.bounds_checks)), "NUMBA_CPU_NAME": "generic"}
@@ -134,19 +87,11 @@ def _compile(kernel: Kernel, target: Target) -> bytes:
 
 
 def _object_code(kernel: Kernel) -> bytes:
+    import llvmlite
+
     target = _target()
-    name = _cache_name(kernel, target)
-    with contextlib.suppress(OSError):
-        cached = (_cache_folder() / name).read_bytes()
-        if cached[:4] == _seal(name, cached[4:]):
-            return cached[4:]
-    code = _compile(kernel, target)
-    try:
-        _store(name, code)
-    except OSError as error:
-        advice = "set RNNADPCM_CACHE to a folder that can be written"
-        _say_once("warning", f"cannot cache the kernels ({error.strerror or error}), so each run compiles; {advice}")
-    return code
+    name = digest(kernel, fingerprint(filter(None, [kernel.module, kernel.predictor])), target, llvmlite.__version__)
+    return cached(f"{name}.o", lambda: _compile(kernel, target))
 
 
 _loaded: dict[Kernel, Callable[..., int]] = {}

@@ -76,14 +76,14 @@ def test_eight_first_runs_at_once_into_a_missing_folder(tmp_path):
     cache = tmp_path / "not" / "there"
     for process in [start(cache) for _ in range(8)]:
         assert len(remarks_of(process)) <= 1
-    assert [path.suffix for path in cache.iterdir()] == [".o"]
+    assert len(list(cache.glob("*.o"))) == 1
     assert remarks_of(start(cache)) == []
 
 
 def test_a_cache_that_cannot_be_written_costs_a_warning(tmp_path):
     # Permissions do not stop root, but a file in the way does.
     (tmp_path / "file").touch()
-    compiling, warning = remarks_of(start(tmp_path / "file" / "cache"))
+    warning, compiling = remarks_of(start(tmp_path / "file" / "cache"))
     assert compiling.startswith("compiling kernels")
     assert "RNNADPCM_CACHE" in warning
 
@@ -110,7 +110,7 @@ def test_without_a_home_nothing_is_cached_in_the_working_folder(compiles, here, 
 
 def test_a_cut_or_damaged_cache_file_is_replaced(compiles, tmp_path):
     loader._object_code(FIT_FILTERS)
-    (path,) = tmp_path.iterdir()
+    (path,) = tmp_path.glob("*.o")
     whole = path.read_bytes()
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
     for damaged in [whole[:at] for at in range(len(whole))] + flipped:
@@ -124,13 +124,13 @@ def test_each_target_has_its_own_cache_file(compiles, tmp_path, monkeypatch):
         monkeypatch.setenv("RNNADPCM_CPU", cpu)
         monkeypatch.setenv("RNNADPCM_BOUNDS_CHECKS", checks)
         loader._object_code(FIT_FILTERS)
-    assert len(compiles) == len(list(tmp_path.iterdir())) == 3
+    assert len(compiles) == len(list(tmp_path.glob("*.o"))) == 3
 
 
 def test_compiling_is_announced_once_for_all_libraries(tmp_path):
     script = SMALLEST + "from rnnadpcm.encoder.search import RangeWriter; RangeWriter().numbers([1])"
     assert len(remarks_of(start(tmp_path, [sys.executable, "-c", script]))) == 1
-    assert len(list(tmp_path.iterdir())) == 2
+    assert len(list(tmp_path.glob("*.o"))) == 2
 
 
 def test_bounds_checks_fire(monkeypatch):
