@@ -7,7 +7,8 @@ from fuzzing import GOLDEN, fuzz, rnnadpcm, sealed
 
 from rnnadpcm.format.grids import RUNGS, ExactGrid, FixedGrid, LossyGrid
 from rnnadpcm.format.model import BUILTIN_NAMES, Model, choose_model
-from rnnadpcm.format.replay import RangeReader
+from rnnadpcm.format.range_reader import RangeReader
+from rnnadpcm.format.replay import Replay
 
 CHOICES = 32
 """An input is this many bytes of choices, then a model file without its checksum."""
@@ -56,7 +57,7 @@ def test_one(data):
     rungs = random.choice([RUNGS[0], RUNGS[-1]], -(-frames // 64))
     grids = [ExactGrid(-9, 0), ExactGrid(15, 3), FixedGrid(5), LossyGrid(-9, 64, 255, rungs)]
     payloads = [b"", b"\xff" * 6 * frames, random.bytes(frames), b"\x80"]
-    RangeReader(payloads[choices[4] // 4 % 4]).replay(model, grids[choices[4] % 4].quantizer(), frames)
+    Replay(model, grids[choices[4] % 4].quantizer(), frames).advance(RangeReader(payloads[choices[4] // 4 % 4]))
 
 
 if __name__ == "__main__":

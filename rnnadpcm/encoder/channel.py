@@ -9,7 +9,7 @@ from rnnadpcm.encoder import noise_plan
 from rnnadpcm.encoder.channel_writer import CodedChannel, write_channel
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.scaling import to_working
-from rnnadpcm.encoder.search import Beam, Path, search
+from rnnadpcm.encoder.search import Beam, Search
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
@@ -70,7 +70,7 @@ class ChannelEncoder:
         fine = min(round((2**fraction - 1) * FINE_STEPS), FINE_STEPS - 1)
         return LossyGrid(unit, self._plan.segment_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
 
-    def search(self, grid: Grid, beam: Beam, keep_snapshots: bool = False) -> Path:
+    def search(self, grid: Grid, beam: Beam, keep_snapshots: bool = False) -> Search:
         quantizer, values = grid.quantizer(), self.values
         if isinstance(grid, LossyGrid):
             shaping, weights = self._plan.shaping, quantizer.steps**-2
@@ -84,7 +84,7 @@ class ChannelEncoder:
             quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
-        return search(self._model, quantizer, values, beam, shaping, weights, keep_snapshots)
+        return Search(self._model, quantizer, values, beam, shaping, weights, keep_snapshots).advance()
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
         path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.search import Path, RangeWriter
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.search import Search
 from rnnadpcm.format import smoother
 from rnnadpcm.format.channel import _checksum
 from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in
@@ -22,10 +23,10 @@ class CodedChannel(NamedTuple):
 
 
 def write_channel(
-    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, choice: int, frames: int, depth: Depth
+    scaling: Scaling, grid: Grid, path: Search, wanted: Floats, choice: int, frames: int, depth: Depth
 ) -> CodedChannel:
     """Write the search's path, with as much of smoother `choice` as brings it nearest to the `wanted` values."""
-    writer, quantizer, values = RangeWriter(), grid.quantizer(), path.trace[VALUE, run_in(grid) :][: len(wanted)]
+    writer, quantizer, values = RangeWriter(), path.quantizer, path.trace[VALUE, run_in(grid) :][: len(wanted)]
     writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
     for numbers in grid.lists():
@@ -35,7 +36,7 @@ def write_channel(
         strength = fit_strength(errors, wanted - values)
         values = smoother.apply(values, errors, strength)
         writer.numbers([choice + 1, strength + 1])
-    writer.indices(quantizer, path)
+    path.write(writer)
     decoded = scaling.restore(values, frames, depth)
     return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
 

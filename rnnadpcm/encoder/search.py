@@ -1,20 +1,20 @@
-"""Choosing a channel's indices, and range-coding them."""
+"""Choosing a channel's indices."""
 
-import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from rnnadpcm.encoder.kernels.memory import BEAM, DEAD, SHAPING_TAPS
-from rnnadpcm.format.kernels.memory import CODER, FINAL_BATCH, QUANTIZER
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.format.grids import Quantizer
+from rnnadpcm.format.kernels.memory import CODER, QUANTIZER, SPAN
 from rnnadpcm.format.model import Model
-from rnnadpcm.format.predictors.architecture import Predictor
-from rnnadpcm.format.replay import Quantizer, code_numbers, fresh_memory, fresh_trace
-from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, Integers, aligned_zeros
+from rnnadpcm.format.replay import ChannelState, loop_kernel
+from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-_PUT_INDICES = Kernel("rnnadpcm.format.kernels.symbols", "put_indices", (CODER, U1, QUANTIZER, F4, F4, F4, I4))
+_PUT_INDICES = Kernel("rnnadpcm.format.kernels.symbols", "put_indices", (CODER, U1, QUANTIZER, F4, F4, F4, SPAN, I4))
+_MOST_BYTES_AN_INDEX = 6
 
 
 class Beam(NamedTuple):
@@ -27,62 +27,38 @@ class Beam(NamedTuple):
     """Paths that cost this much more than the best are dropped."""
 
 
-class Path(NamedTuple):
-    """The search's result."""
+class Search(ChannelState):
+    """The encoder's side. Each segment has SHAPING_TAPS taps that filter the error, and a weight on its square.
 
-    indices: Integers
-    trace: Floats
-    snapshots: NDArray[Any]
+    Like the steps, these and the samples may be filled in as they become known.
+    """
 
+    def __init__(
+        self,
+        model: Model,
+        quantizer: Quantizer,
+        samples: Floats,
+        beam: Beam,
+        shaping: Floats,
+        weights: Floats,
+        keep_snapshots: bool = False,
+    ) -> None:
+        super().__init__(model, quantizer, len(samples), beam.width)
+        assert shaping.shape == (len(quantizer.steps), SHAPING_TAPS) and len(weights) == len(shaping)
+        self.indices = np.zeros(self.count, I4)
+        self.snapshots = np.zeros(self.count * keep_snapshots, self.predictor.snapshot)
+        paths = aligned_zeros(1, BEAM)
+        paths["bids"], paths["rate_weight"], paths["cutoff"] = DEAD, beam.rate_weight, beam.cutoff
+        self._own = paths, samples, shaping, weights, self.indices, self.snapshots
 
-@functools.cache
-def _search(predictor: Predictor) -> Kernel:
-    both = predictor.shared, predictor.state, predictor.snapshot, FINAL_BATCH, QUANTIZER, F4, F4, F4
-    own = BEAM, F4, F4, F4, I4, predictor.snapshot
-    return Kernel("rnnadpcm.encoder.kernels.search", "search_with", both + own, f"{predictor.package}.kernel")
+    def advance(self, stop: int | None = None) -> Self:
+        """Choose the indices as far as `stop`, or all that are left. They are then final."""
+        self._move_to(stop)
+        own = BEAM, F4, F4, F4, I4, self.predictor.snapshot
+        loop_kernel("rnnadpcm.encoder.kernels.search", "search_with", self.predictor, *own)(*self._memory, *self._own)
+        return self
 
-
-def search(
-    model: Model,
-    quantizer: Quantizer,
-    samples: Floats,
-    beam: Beam,
-    shaping: Floats,
-    weights: Floats,
-    keep_snapshots: bool,
-) -> Path:
-    """Choose indices. Each segment has SHAPING_TAPS taps that filter the error, and a weight on its square."""
-    predictor, count, segments = model.architecture.predictor, len(samples), len(quantizer.steps)
-    assert shaping.shape == (segments, SHAPING_TAPS) and segments == len(weights) == -(-count // quantizer.segment_size)
-    memory = aligned_zeros(1, BEAM)
-    memory["bids"] = DEAD
-    path = Path(np.zeros(count, I4), fresh_trace(count), np.zeros(count * keep_snapshots, predictor.snapshot))
-    both = *fresh_memory(model, beam.width), *quantizer.arrays(beam.rate_weight, beam.cutoff), path.trace
-    _search(predictor)(*both, memory, samples, shaping, weights, path.indices, path.snapshots)
-    return path
-
-
-class RangeWriter:
-    def __init__(self) -> None:
-        self._coder, self._data = np.array([(0, 1 << 63, 0, 0)], CODER), np.zeros(0, U1)
-
-    def _reserve(self, size: int) -> NDArray[np.uint8]:
-        used = int(self._coder["position"][0])
-        self._data, written = np.empty(used + size + 8, U1), self._data[:used]
-        self._data[:used] = written
-        return self._data
-
-    def numbers(self, numbers: ArrayLike) -> None:
-        """Write a list of numbers from 1 up. The code adapts to each list."""
-        array = np.array(numbers, I4)
-        code_numbers(self._coder, self._reserve(80 * len(array)), array, reading=False)
-
-    def indices(self, quantizer: Quantizer, path: Path) -> None:
-        data = self._reserve(6 * len(path.indices))
-        _PUT_INDICES(self._coder, data, *quantizer.arrays(), path.trace, path.indices)
-
-    def finish(self) -> bytes:
-        """End on the roundest number in the interval; the reader supplies the zeros."""
-        low, _, used, _ = self._coder[0].item()
-        number: int = (int.from_bytes(self._data[:used].tobytes()) << 8) - (-low >> 55)
-        return number.to_bytes(used + 1).rstrip(b"\0")
+    def write(self, writer: RangeWriter) -> None:
+        """Write the indices that the last `advance` chose."""
+        data = writer.reserve(_MOST_BYTES_AN_INDEX * (self.position - int(self._span["start"][0])))
+        _PUT_INDICES(writer.coder, data, *self._symbols, self.indices)

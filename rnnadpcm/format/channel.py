@@ -9,7 +9,8 @@ from rnnadpcm.format import smoother
 from rnnadpcm.format.grids import GRIDS, Kind, LossyGrid, check, run_in, unfold_signs
 from rnnadpcm.format.kernels.memory import MEAN, VALUE
 from rnnadpcm.format.model import Model
-from rnnadpcm.format.replay import RangeReader
+from rnnadpcm.format.range_reader import RangeReader
+from rnnadpcm.format.replay import Replay
 from rnnadpcm.format.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth
@@ -32,7 +33,7 @@ def read_channel(data: bytes, frames: int, depth: Depth, model: Model, predictio
     choice, strength = (reader.numbers(2) - 1).tolist() if isinstance(grid, LossyGrid) else (0, 0)
     check(choice < len(smoother.WINDOW_SIZES) and strength <= smoother.MAX_STRENGTH, "smoother")
     quantizer = grid.quantizer()
-    trace = reader.replay(model, quantizer, run_in(grid) + count)[:, run_in(grid) :]
+    trace = Replay(model, quantizer, run_in(grid) + count).advance(reader)[:, run_in(grid) :]
     values = trace[VALUE, :count]
     if strength:
         values = smoother.apply(values, smoother.estimate(trace, quantizer, count, choice), strength)

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from rnnadpcm.errors import DamagedError
 from rnnadpcm.format.kernels.memory import BATCH, FIXED_RATE, SAMPLE_LIMIT, UNIFORM, VALUE_SET
-from rnnadpcm.format.replay import NO_LEVELS, Quantizer
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Floats
 
@@ -32,6 +31,24 @@ FIXED_LEVELS = {
     5: (4, 11, 19, 28, 37, 48, 60, 73, 88, 105, 125, 150, 182, 225, 289, 416),
 }
 """The positive levels at each fixed rate, in 32nds of the predicted scale, tuned for SNR."""
+
+
+NO_LEVELS: Floats = np.zeros(0, np.float32)
+
+
+class Quantizer(NamedTuple):
+    """What both ends must know to turn a channel's indices into values."""
+
+    kind: int
+    segment_size: int
+    steps: Floats
+    """One for each segment."""
+    unit: float = 1
+    exact_up_to: float = 0
+    levels: Floats = NO_LEVELS
+
+    def sample_steps(self, count: int) -> Floats:
+        return self.steps.repeat(self.segment_size)[:count]
 
 
 class Kind(enum.IntEnum):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rnnadpcm.format.grids import Quantizer
 from rnnadpcm.format.kernels.memory import BATCH, LATER_TERM, OWN_TERM, VALUE
 from rnnadpcm.format.kernels.smoother_memory import (
     SMOOTHER_INPUTS,
@@ -18,7 +19,6 @@ from rnnadpcm.format.kernels.smoother_memory import (
     SMOOTHER_WEIGHTS,
     smoother_memory,
 )
-from rnnadpcm.format.replay import Quantizer
 from rnnadpcm.runtime.arrays import F4, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 

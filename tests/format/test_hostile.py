@@ -8,7 +8,8 @@ import rnnadpcm
 from rnnadpcm.format.block import decode_block
 from rnnadpcm.format.grids import FixedGrid, Kind
 from rnnadpcm.format.model import choose_model
-from rnnadpcm.format.replay import RangeReader
+from rnnadpcm.format.range_reader import RangeReader
+from rnnadpcm.format.replay import Replay
 from rnnadpcm.settings import Layout
 
 
@@ -25,5 +26,5 @@ def test_no_stream_decodes_to_a_subnormal_constant():
 
 def test_the_scale_cannot_run_away_at_a_fixed_rate(speech):
     """The step follows the scale and the scale the step, so a model that always stretches it could reach infinity."""
-    assert np.isfinite(RangeReader(b"").replay(runaway(), FixedGrid(2).quantizer(), 2000)).all()
+    assert np.isfinite(Replay(runaway(), FixedGrid(2).quantizer(), 2000).advance(RangeReader(b""))).all()
     rnnadpcm.encode(speech[:2000], 8000, model=runaway(), bits=2, verify=True)

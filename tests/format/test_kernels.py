@@ -7,12 +7,15 @@ from hypothesis import strategies as st
 
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.noise_plan import fit_filters
-from rnnadpcm.encoder.search import Beam, RangeWriter, search
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.search import Beam, Search
 from rnnadpcm.format import smoother
+from rnnadpcm.format.grids import Quantizer
 from rnnadpcm.format.kernels.memory import HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, UNIFORM, VALUE
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_WEIGHTS
 from rnnadpcm.format.model import Model, choose_model
-from rnnadpcm.format.replay import Quantizer, RangeReader
+from rnnadpcm.format.range_reader import RangeReader
+from rnnadpcm.format.replay import TRACE_LAG, Replay
 from rnnadpcm.format.smoother import estimate_errors
 from rnnadpcm.training import em
 
@@ -27,9 +30,11 @@ def changed(**parameters):
 def code(samples, step, model=RNN, width=4, rate_weight=0.08):
     quantizer = Quantizer(UNIFORM, 65536, np.float32([step]), 1, 1)
     flat = np.zeros((1, SHAPING_TAPS), np.float32)
-    path = search(model, quantizer, np.float32(samples), Beam(width, rate_weight, 1), flat, quantizer.steps**-2, True)
+    path = Search(
+        model, quantizer, np.float32(samples), Beam(width, rate_weight, 1), flat, quantizer.steps**-2, True
+    ).advance()
     writer = RangeWriter()
-    writer.indices(quantizer, path)
+    path.write(writer)
     return quantizer, path, writer.finish()
 
 
@@ -38,7 +43,31 @@ def code(samples, step, model=RNN, width=4, rate_weight=0.08):
 def test_both_ends_agree(speech, rate, step, width):
     model = choose_model("rnn", rate)
     quantizer, path, data = code(speech[:5003], step, model, width)
-    assert np.array_equal(RangeReader(data).replay(model, quantizer, 5003), path.trace)
+    assert np.array_equal(Replay(model, quantizer, 5003).advance(RangeReader(data)), path.trace)
+
+
+@pytest.mark.parametrize("pause_every", [1, 16, 40, 160])
+@pytest.mark.parametrize("width", [1, 4])
+def test_both_ends_can_pause_anywhere(speech, width, pause_every):
+    samples, flat = np.float32(speech[:1003]), np.zeros((26, SHAPING_TAPS), np.float32)
+    quantizer = Quantizer(UNIFORM, 40, np.linspace(100, 900, 26, dtype="f4"), 1, 1)
+    paused, whole = (Search(RNN, quantizer, samples, Beam(width, 0.08, 1), flat, quantizer.steps**-2) for _ in "ab")
+    replay = Replay(RNN, quantizer, len(samples))
+    for stop in [*range(pause_every, len(samples), pause_every), len(samples)]:
+        writer = RangeWriter()
+        paused.advance(stop).write(writer)
+        replay.advance(RangeReader(writer.finish()), stop)
+        assert np.array_equal(replay.trace[VALUE, :stop], paused.trace[VALUE, :stop])
+    assert np.array_equal(replay.trace, paused.trace)
+    assert np.abs(replay.trace[VALUE, :1003] - samples).max() < 1800
+    assert width > 1 or np.array_equal(whole.advance().trace, paused.trace)
+
+
+def test_the_smoothers_terms_are_finished_soon_after_a_pause(speech):
+    quantizer, path, data = code(speech[:1000], 200, choose_model("rnn", 16000))
+    for stop in range(500, 516):
+        trace = Replay(choose_model("rnn", 16000), quantizer, 1000).advance(RangeReader(data), stop + TRACE_LAG)
+        assert np.array_equal(trace[:, :stop], path.trace[:, :stop])
 
 
 def test_the_network_and_the_code_length_follow_the_training_equations(speech):

@@ -7,19 +7,21 @@ import rnnadpcm
 from experiments.paper import online
 from rnnadpcm.compare.baselines import BASELINES, choose_predictor
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.search import Beam, RangeWriter, search
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.search import Beam, Search
 from rnnadpcm.format.grids import ExactGrid, FixedGrid
 from rnnadpcm.format.kernels.memory import MEAN, SCALE, VALUE
 from rnnadpcm.format.model import Model, choose_model
 from rnnadpcm.format.predictors.paper.architecture import PAPER
-from rnnadpcm.format.replay import RangeReader
+from rnnadpcm.format.range_reader import RangeReader
+from rnnadpcm.format.replay import Replay
 
 EXACT = ExactGrid(0, 0).quantizer()
 
 
 def searched(model, samples, quantizer=EXACT, width=1):
     shaping, weights = np.zeros((1, SHAPING_TAPS), "f4"), np.full(1, 1e-3, "f4")
-    return search(model, quantizer, samples.astype("f4"), Beam(width, 0.09, 1), shaping, weights, False)
+    return Search(model, quantizer, samples.astype("f4"), Beam(width, 0.09, 1), shaping, weights, False).advance()
 
 
 def test_the_kernel_follows_the_papers_equations(speech):
@@ -59,8 +61,8 @@ def test_rls18_reaches_back_18_samples(lag, predictable):
 def test_both_ends_agree_through_speech_and_silence(speech, name, quantizer):
     model, samples = choose_predictor(name, 8000), np.r_[speech[:2000], np.zeros(20000), speech[:2000]]
     path, writer = searched(model, samples, quantizer, width=4), RangeWriter()
-    writer.indices(quantizer, path)
-    trace = RangeReader(writer.finish()).replay(model, quantizer, len(samples))
+    path.write(writer)
+    trace = Replay(model, quantizer, len(samples)).advance(RangeReader(writer.finish()))
     np.testing.assert_array_equal(trace, path.trace)
     assert np.std(trace[VALUE, -1000:] - samples[-1000:]) < 0.3 * samples[-1000:].std()
 
@@ -71,7 +73,7 @@ def test_paper_stays_finite_on_any_bytes_with_any_parameters(seed):
     corner = {name: rng.choice([low, high], sizes[name].shape) for name, low, high in PAPER.parameters}
     quantizer = (EXACT._replace(steps=np.float32([2**18])), ExactGrid(-9, 0).quantizer(), FixedGrid(2).quantizer())
     reader = RangeReader(rng.bytes(1000))
-    trace = reader.replay(Model.from_parameters(PAPER, corner), quantizer[seed % 3], 20000)
+    trace = Replay(Model.from_parameters(PAPER, corner), quantizer[seed % 3], 20000).advance(reader)
     assert np.isfinite(trace).all()
     assert np.abs(trace[MEAN]).max() <= 32768 and 2**-12 <= trace[SCALE].min() <= trace[SCALE].max() <= 2**17
 

@@ -128,7 +128,7 @@ def test_each_target_has_its_own_cache_file(compiles, tmp_path, monkeypatch):
 
 
 def test_compiling_is_announced_once_for_all_libraries(tmp_path):
-    script = SMALLEST + "from rnnadpcm.encoder.search import RangeWriter; RangeWriter().numbers([1])"
+    script = SMALLEST + "from rnnadpcm.encoder.range_writer import RangeWriter; RangeWriter().numbers([1])"
     assert len(remarks_of(start(tmp_path, [sys.executable, "-c", script]))) == 1
     assert len(list(tmp_path.glob("*.o"))) == 2
 

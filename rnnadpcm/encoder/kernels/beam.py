@@ -1,4 +1,4 @@
-"""The beam of the search, on a `records.BEAM`: paths offer two options each, and the cheapest options live on.
+"""The beam of the search, on a `memory.BEAM`: paths offer two options each, and the cheapest options live on.
 
 Path p's options are numbers 2p and 2p + 1. Nothing here reaches the decoder, so it is free to approximate.
 """
@@ -81,7 +81,7 @@ def _rank(beam: Record, width: int, rate_weight: f32) -> f32:
 
 
 @inline
-def choose(beam: Record, states: Array, t: int, sample: f32, quantizer: Record, exact: bool) -> int:
+def choose(beam: Record, states: Array, t: int, sample: f32, exact: bool) -> int:
     """Keep the best options as the paths listed in `beam.live`, and return their number.
 
     A path stays in its place. Only one that forks is copied, over a path that ended.
@@ -91,8 +91,8 @@ def choose(beam: Record, states: Array, t: int, sample: f32, quantizer: Record, 
         beam.taken[slot, 0] = beam.indices[0]
         beam.chosen[0] = 0
         return 1
-    best = _rank(beam, width, quantizer.rate_weight)
-    limit, live, free, forks = best * f32(1.001) + quantizer.cutoff, 0, 0, 0
+    best = _rank(beam, width, beam.rate_weight)
+    limit, live, free, forks = best * f32(1.001) + beam.cutoff, 0, 0, 0
     for path in range(width):
         first = (beam.ranks[2 * path] < width) & (beam.totals[2 * path] <= limit)
         second = (beam.ranks[2 * path + 1] < width) & (beam.totals[2 * path + 1] <= limit)

@@ -20,6 +20,8 @@ BEAM = np.dtype(
         ("parents", "i4", (RING, MAX_WIDTH)),
         ("taken", "i4", (RING, MAX_WIDTH)),
         ("predictions", "f4", (RING, MAX_WIDTH, 2)),
+        ("rate_weight", "f4"),
+        ("cutoff", "f4"),
     ],
     align=True,
 )

@@ -8,7 +8,7 @@ from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.format.kernels.memory import BATCH, DELAY, FIXED_RATE, RING
 from rnnadpcm.format.kernels.quantizer import cells_at, step_seen
 from rnnadpcm.format.kernels.trace import record, score_batch
-from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
+from rnnadpcm.runtime.lanes import Array, Record, kernel
 
 
 def search_with(predictor: Any) -> Callable[..., None]:
@@ -22,6 +22,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
         levels: Array,
         steps: Array,
         trace: Array,
+        spans: Array,
         beams: Array,
         samples: Array,
         shaping: Array,
@@ -34,22 +35,23 @@ def search_with(predictor: Any) -> Callable[..., None]:
         `shaping` and `weights` are per segment. Training passes `kept_snapshots` to get the snapshot of every sample.
         """
         shared, final, quantizer, beam = shareds[0], finals[0], quantizers[0], beams[0]
-        count, width, live, segment, segment_end = len(samples), len(states), 1, -1, 0
-        for t in range(-(-count // BATCH) * BATCH + DELAY + 1):
+        span, width, live, segment, segment_end = spans[0], len(states), 1, 0, 0
+        for t in range(span.start, span.end):
             if t % BATCH == 0:
                 live, ancestor = paths.agree(beam, live)
-                start = t - DELAY - BATCH
-                if start >= 0:
-                    step = steps[start // quantizer.segment_size]
-                    _trace_back(beam, final, ancestor, width, start, quantizer, levels, step, trace, indices)
-                    score_batch(final, snapshots, trace, start, step)
+                first = t - DELAY - BATCH
+                if first >= 0:
+                    last = min(first + BATCH, span.stop)
+                    _trace_back(beam, final, ancestor, width, first, last, quantizer, levels, steps, trace, indices)
+                    score_batch(final, snapshots, trace, first, steps[first // quantizer.segment_size])
                     predictor.adapt(shared, snapshots, final)
-                    for i in range(min(BATCH, len(kept_snapshots) - start)):
-                        kept_snapshots[start + i] = snapshots[final.slots[i]]
-            if t >= count:
+                    for i in range(min(BATCH, len(kept_snapshots) - first)):
+                        kept_snapshots[first + i] = snapshots[final.slots[i]]
+            if t >= span.stop:
                 continue
-            if t == segment_end:
-                segment, segment_end = segment + 1, segment_end + quantizer.segment_size
+            if t >= segment_end:
+                segment = t // quantizer.segment_size
+                segment_end = (segment + 1) * quantizer.segment_size
             slot, step, sample = t % RING, steps[segment], samples[t]
             exact = step <= quantizer.exact_up_to and quantizer.kind != FIXED_RATE
 
@@ -67,31 +69,39 @@ def search_with(predictor: Any) -> Callable[..., None]:
                     paths.insist(beam, path, cells, sample)
                 else:
                     paths.offer(beam, path, cells, state, sample, shaping, segment * SHAPING_TAPS, weights[segment])
-            live = paths.choose(beam, states, t, sample, quantizer, exact)
+            live = paths.choose(beam, states, t, sample, exact)
             for i in range(live):
                 state, value = states[beam.live[i]], beam.values[beam.chosen[beam.live[i]]]
                 predictor.learn(state, shared, t, value, step_seen(quantizer, step, state.scale))
 
+        # Only the leader goes on, so that its indices are final and can be sent.
+        leader, first = paths.leader(beam, live), max(span.start, span.stop - DELAY - BATCH)
+        beam.live[0] = leader
+        _trace_back(beam, final, leader, width, first, span.stop, quantizer, levels, steps, trace, indices)
+
     return search
 
 
-@inline
+@kernel
 def _trace_back(
     beam: Record,
     final: Record,
     path: int,
     width: int,
     start: int,
+    stop: int,
     quantizer: Record,
     levels: Array,
-    step: Any,
+    steps: Array,
     trace: Array,
     indices: Array,
 ) -> None:
-    """Enter the batch from `start` on in the trace, following `path` back from the batch's end."""
-    for t in range(min(start + BATCH, len(indices)) - 1, start - 1, -1):
+    """Enter these samples in the trace, following `path` back from the last."""
+    segment = (stop - 1) // quantizer.segment_size
+    for t in range(stop - 1, start - 1, -1):
+        segment -= t < segment * quantizer.segment_size
         slot = t % RING
         indices[t], path = beam.taken[slot, path], beam.parents[slot, path]
         mean, scale = beam.predictions[slot, path, 0], beam.predictions[slot, path, 1]
-        record(trace, t, cells_at(quantizer, levels, mean, scale, step), mean, scale, indices[t])
-        final.slots[t - start] = slot * width + path
+        record(trace, t, cells_at(quantizer, levels, mean, scale, steps[segment]), mean, scale, indices[t])
+        final.slots[t % BATCH] = slot * width + path

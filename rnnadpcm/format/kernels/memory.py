@@ -1,11 +1,11 @@
-"""The memory layouts that Python and the kernels share. Nothing here imports Numba."""
+"""The memory that Python and the coding loops share. Nothing here imports Numba."""
 
 import numpy as np
 
 BATCH = 16
-"""Samples whose decisions are settled, and learned from, together."""
+"""Samples whose indices become final, and are learned from, together."""
 DELAY = 32
-"""Samples between the end of a batch and its final. Every path of the search shares what is learned so late."""
+"""Samples between the end of a batch and its becoming final. All paths of the search share what is learned so late."""
 RING = 64
 """Samples whose snapshots are kept: at least BATCH + DELAY."""
 INDEX_LIMIT = 1 << 25
@@ -20,12 +20,11 @@ MEAN, SCALE, VALUE, LOW, HIGH, OWN_TERM, LATER_TERM = range(7)
 TRACE_ROWS = 7
 
 
-QUANTIZER = np.dtype(
-    [("kind", "i8"), ("segment_size", "i8"), ("unit", "f8"), ("exact_up_to", "f8"), ("rate_weight", "f4"),
-     ("cutoff", "f4")],
-    align=True,
-)  # fmt: skip
-"""Where the step is at most `exact_up_to`, values are multiples of `unit`. The last two fields steer the search."""
+QUANTIZER = np.dtype([("kind", "i8"), ("segment_size", "i8"), ("unit", "f8"), ("exact_up_to", "f8")])
+"""Where the step is at most `exact_up_to`, values are multiples of `unit`."""
+
+SPAN = np.dtype([("start", "i8"), ("stop", "i8"), ("end", "i8")])
+"""A loop codes the samples from `start` to `stop`, and then idles until `end` so that the last batches are scored."""
 
 CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", "f8")], align=True)
 

@@ -1,7 +1,4 @@
-"""The two loops over a channel's samples, specialised for a predictor when they are compiled.
-
-`search` chooses the indices for the encoder and `replay` reads them for the decoder. Both leave the same trace.
-"""
+"""The decoder's loop over a channel's samples, specialised for a predictor when it is compiled."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,30 +21,32 @@ def replay_with(predictor: Any) -> Callable[..., None]:
         levels: Array,
         steps: Array,
         trace: Array,
+        spans: Array,
         coders: Array,
         data: Array,
-        counts: Array,
     ) -> None:
-        shared, state, final, quantizer, coder = shareds[0], states[0], finals[0], quantizers[0], coders[0]
-        count = counts[0]
-        for first in range(0, count + DELAY + BATCH, BATCH):
-            start = first - DELAY - BATCH
-            if start >= 0:
+        shared, state, final, quantizer = shareds[0], states[0], finals[0], quantizers[0]
+        span, coder, step, segment_end = spans[0], coders[0], steps[0], 0
+        for t in range(span.start, span.end):
+            first = t - DELAY - BATCH
+            if t % BATCH == 0 and first >= 0:
                 for i in range(BATCH):
-                    final.slots[i] = (start + i) % RING
-                score_batch(final, snapshots, trace, start, steps[start // quantizer.segment_size])
+                    final.slots[i] = (first + i) % RING
+                score_batch(final, snapshots, trace, first, steps[first // quantizer.segment_size])
                 predictor.adapt(shared, snapshots, final)
-            if first >= count:
+            if t >= span.stop:
                 continue
-            step = steps[first // quantizer.segment_size]
-            for t in range(first, min(first + BATCH, count)):
-                snapshot = snapshots[t % RING]
-                look_ahead(coder)
-                predictor.prepare(state, shared, snapshot, t, step_seen(quantizer, step, state.scale))
-                predictor.predict(state, shared, snapshot)
-                cells = cells_at(quantizer, levels, state.mean, state.scale, step)
-                index = take_index(coder, data, quantizer, cells, state.mean, state.scale)
-                value = record(trace, t, cells, state.mean, state.scale, index)
-                predictor.learn(state, shared, t, value, step_seen(quantizer, step, state.scale))
+            if t >= segment_end:
+                segment = t // quantizer.segment_size
+                step, segment_end = steps[segment], (segment + 1) * quantizer.segment_size
+
+            snapshot = snapshots[t % RING]
+            look_ahead(coder)
+            predictor.prepare(state, shared, snapshot, t, step_seen(quantizer, step, state.scale))
+            predictor.predict(state, shared, snapshot)
+            cells = cells_at(quantizer, levels, state.mean, state.scale, step)
+            index = take_index(coder, data, quantizer, cells, state.mean, state.scale)
+            value = record(trace, t, cells, state.mean, state.scale, index)
+            predictor.learn(state, shared, t, value, step_seen(quantizer, step, state.scale))
 
     return replay

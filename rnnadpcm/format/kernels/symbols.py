@@ -23,11 +23,19 @@ def _first_count(cells: Cells, mean: f32, scale: f32, index: int) -> int:
 
 @kernel
 def put_indices(
-    coders: Array, data: Array, quantizers: Array, levels: Array, steps: Array, trace: Array, indices: Array
+    coders: Array,
+    data: Array,
+    quantizers: Array,
+    levels: Array,
+    steps: Array,
+    trace: Array,
+    spans: Array,
+    indices: Array,
 ) -> None:
     coder, quantizer, stride = coders[0], quantizers[0], len(trace) // TRACE_ROWS
-    for segment in range(len(steps)):
-        for t in range(segment * quantizer.segment_size, min((segment + 1) * quantizer.segment_size, len(indices))):
+    start, stop, size = spans[0].start, spans[0].stop, quantizer.segment_size
+    for segment in range(start // size, -(-stop // size)):
+        for t in range(max(segment * size, start), min((segment + 1) * size, stop)):
             mean, scale = trace[MEAN * stride + t], trace[SCALE * stride + t]
             if quantizer.kind == FIXED_RATE:
                 first, count = TOTAL // len(levels) * indices[t], TOTAL // len(levels)

@@ -1,0 +1,31 @@
+"""Reading range-coded data."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnadpcm.format.kernels.memory import CODER
+from rnnadpcm.runtime.arrays import I4, U1, Integers
+from rnnadpcm.runtime.loader import Kernel
+
+FULL_RANGE = 1 << 63
+_CODE_NUMBERS = Kernel("rnnadpcm.format.kernels.rangecoder", "code_numbers", (CODER, U1, I4, I4, U1))
+_TALLIES = 1024
+"""Zeros and ones in each of 512 contexts."""
+
+
+def code_numbers(coder: NDArray[Any], data: NDArray[np.uint8], numbers: Integers, reading: bool) -> Integers:
+    if len(numbers):
+        _CODE_NUMBERS(coder, data, numbers, np.zeros(_TALLIES, I4), np.array([reading], U1))
+    return numbers
+
+
+class RangeReader:
+    def __init__(self, data: bytes) -> None:
+        data += bytes(16)
+        self.coder = np.array([(int.from_bytes(data[:8]) >> 1, FULL_RANGE, 0, 0)], CODER)
+        self.data = np.frombuffer(data, U1)
+
+    def numbers(self, count: int) -> NDArray[np.int64]:
+        return code_numbers(self.coder, self.data, np.zeros(count, I4), reading=True).astype(np.int64)
