@@ -8,7 +8,8 @@ from typing import NamedTuple
 from rnnadpcm.compare.recording import IN_MEMORY_BYTES, Recording
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder.stream import Encoder
-from rnnadpcm.format.block import decode_block
+from rnnadpcm.format.block import BlockFormat, decode_block
+from rnnadpcm.format.container import VERSION
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Settings
 from rnnadpcm.system.inputs import Input, file_errors
@@ -30,8 +31,8 @@ def round_trip(original: Recording, model: Model, settings: Settings) -> Iterato
         def replay(predictions: bool) -> Recording:
             stream.seek(0)
             reader = StreamReader(Input(stream, "the stream"))
-            layout, blocks = reader.header.layout, reader.blocks()
-            pieces = (decode_block(block.payload, block.frames, layout, model, None, predictions) for block in blocks)
+            form, blocks = BlockFormat(VERSION, reader.header.layout, model), reader.blocks()
+            pieces = (decode_block(block.payload, block.frames, form, predictions=predictions) for block in blocks)
             return Recording(original.audio, pieces)
 
         with closing(replay(False)) as decoded, closing(replay(True)) as predicted:

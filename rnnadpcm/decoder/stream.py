@@ -6,8 +6,8 @@ from functools import partial
 
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, SettingsError
-from rnnadpcm.format.block import decode_block
-from rnnadpcm.format.container import Block, Header
+from rnnadpcm.format.block import BlockFormat, decode_block
+from rnnadpcm.format.container import VERSION, Block, Header
 from rnnadpcm.format.model import Model, builtin_model
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.threads import run_in_order, thread_count
@@ -34,7 +34,7 @@ class Decoder:
             raise SettingsError(f"there is no channel {channel}: the stream has {count}, numbered from 0")
         self.channels = count if channel is None else 1
         self._wanted = None if channel is None else [channel]
-        self._model = model_of(self.header)
+        self._form = BlockFormat(VERSION, self.header.layout, model_of(self.header))
 
     @property
     def frames(self) -> int | None:
@@ -59,7 +59,8 @@ class Decoder:
         return (partial(self._decode, block) for block in self.reader.blocks(self.start, self.stop))
 
     def _decode(self, block: Block) -> Samples:
-        samples = decode_block(block.payload, block.frames, self.header.layout, self._model, self._wanted)
+        stop = None if self.stop is None else self.stop - block.number * self.header.block_frames
+        samples = decode_block(block.payload, block.frames, self._form, self._wanted, stop)
         return self._excerpt(block.number, samples)
 
     def _excerpt(self, number: int, samples: Samples) -> Samples:

@@ -16,7 +16,7 @@ from rnnadpcm.encoder.spans import CodedBlock, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
 from rnnadpcm.errors import StreamError
 from rnnadpcm.format import container
-from rnnadpcm.format.block import decode_block
+from rnnadpcm.format.block import BlockFormat, decode_block
 from rnnadpcm.format.container import End, Header
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Samples, Settings
@@ -142,7 +142,9 @@ class Encoder:
 
     def _check(self, block: CodedBlock, noise_energy: float) -> None:
         try:
-            decoded = decode_block(block.payload, len(block.decoded), self._layout, self._model)
+            decoded = decode_block(
+                block.payload, len(block.decoded), BlockFormat(container.VERSION, self._layout, self._model)
+            )
         except StreamError as error:
             raise StreamError(f"verification failed: {error}") from error
         if not np.array_equal(decoded, block.decoded) or (self._settings.mode == "lossless" and noise_energy):

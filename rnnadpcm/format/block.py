@@ -1,6 +1,7 @@
 """A block's payload: its channels one after another, each but the last preceded by its size."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from rnnadpcm.settings import Depth, Layout, Samples
 
 BLOCK_FRAMES = MAX_SEGMENT_SIZE
 SIZE_BYTES = 3
+
+
+class BlockFormat(NamedTuple):
+    """All that a block's decoder needs from the stream's header."""
+
+    version: int
+    layout: Layout
+    model: Model
 
 
 def _is_subnormal(value: np.float32) -> bool:
@@ -45,19 +54,22 @@ def _constant(data: bytes, depth: Depth) -> np.float32:
 def decode_block(
     payload: bytes,
     frames: int,
-    layout: Layout,
-    model: Model,
+    form: BlockFormat,
     channels: Sequence[int] | None = None,
+    stop: int | None = None,
     predictions: bool = False,
 ) -> Samples:
-    """Decode a block, or only the given channels of it. With `predictions`, those stand in for the samples."""
+    """Decode a block, or only some channels as far as frame `stop`. `predictions` stand in for the samples."""
+    version, layout, model = form
+    stop = frames if stop is None else min(stop, frames)
     check(0 < frames <= BLOCK_FRAMES, "length")
     parts = _split_channels(payload, layout.channels)
     wanted = range(layout.channels) if channels is None else channels
-    samples = np.empty((frames, len(wanted)), np.float32)
+    samples = np.empty((stop, len(wanted)), np.float32)
     columns: dict[int, int] = {}
     for column, channel in enumerate(wanted):
         data = parts[channel]
+        check(version > 1 or data[0] <= Kind.FIXED_RATE, "kind")
         if data[0] == Kind.COPY:
             check(len(data) == 2 and data[1] < channel and parts[data[1]][0] != Kind.COPY, "copied channel")
             channel, data = data[1], parts[data[1]]
@@ -66,7 +78,7 @@ def decode_block(
         elif data[0] == Kind.CONSTANT:
             samples[:, column] = _constant(data[1:], layout.depth)
         elif data[0] in GRIDS:
-            samples[:, column] = read_channel(data, frames, layout.depth, model, predictions)
+            samples[:, column] = read_channel(data, frames, stop, layout.depth, model, predictions)
         else:
             raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
     return samples

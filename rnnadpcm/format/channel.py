@@ -10,7 +10,7 @@ from rnnadpcm.format.grids import GRIDS, Kind, LossyGrid, check, run_in, unfold_
 from rnnadpcm.format.kernels.memory import MEAN, VALUE
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.range_reader import RangeReader
-from rnnadpcm.format.replay import Replay
+from rnnadpcm.format.replay import TRACE_LAG, Replay
 from rnnadpcm.format.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth
@@ -20,8 +20,8 @@ def _checksum(samples: Floats) -> bytes:
     return zlib.crc32(samples.astype("<f4", copy=False).data).to_bytes(4, "little")
 
 
-def read_channel(data: bytes, frames: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
-    """The decoded samples or, with `predictions`, what was predicted of each."""
+def read_channel(data: bytes, frames: int, stop: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
+    """The first `stop` decoded samples or, with `predictions`, what was predicted of each."""
     reader = RangeReader(data[5:])
     shift, offset, runs = unfold_signs(reader.numbers(3)).tolist()
     check(shift + NATIVE_SHIFT in SHIFTS and abs(offset) <= 32768 and 0 <= runs <= frames, "scaling")
@@ -32,13 +32,15 @@ def read_channel(data: bytes, frames: int, depth: Depth, model: Model, predictio
     grid = GRIDS[Kind(data[0])].read(reader.numbers, count)
     choice, strength = (reader.numbers(2) - 1).tolist() if isinstance(grid, LossyGrid) else (0, 0)
     check(choice < len(smoother.WINDOW_SIZES) and strength <= smoother.MAX_STRENGTH, "smoother")
-    quantizer = grid.quantizer()
-    trace = Replay(model, quantizer, run_in(grid) + count).advance(reader)[:, run_in(grid) :]
+    quantizer, scaling = grid.quantizer(), Scaling(shift + NATIVE_SHIFT, offset, silences)
+    # The smoother sees one window past the last sample that is wanted.
+    needed = min(scaling.sounding_before(stop) + smoother.WINDOW_SIZES[choice], count)
+    replay = Replay(model, quantizer, run_in(grid) + count)
+    trace = replay.advance(reader, run_in(grid) + min(needed + TRACE_LAG, count))[:, run_in(grid) :]
     values = trace[VALUE, :count]
     if strength:
-        values = smoother.apply(values, smoother.estimate(trace, quantizer, count, choice), strength)
-    scaling = Scaling(shift + NATIVE_SHIFT, offset, silences)
+        values[:needed] = smoother.apply(values[:needed], smoother.estimate(trace, quantizer, needed, choice), strength)
     decoded = scaling.restore(values, frames, depth)
-    if _checksum(decoded) != data[1:5]:
+    if needed == count and _checksum(decoded) != data[1:5]:
         raise StreamError("a block's bytes are whole, but this machine decodes other samples than the encoder did")
-    return scaling.restore(trace[MEAN, :count], frames, depth) if predictions else decoded
+    return (scaling.restore(trace[MEAN, :count], frames, depth) if predictions else decoded)[:stop]

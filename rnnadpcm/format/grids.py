@@ -33,6 +33,7 @@ FIXED_LEVELS = {
 """The positive levels at each fixed rate, in 32nds of the predicted scale, tuned for SNR."""
 
 
+PLAIN_STRETCH, MAX_STRETCH = 32, 128
 NO_LEVELS: Floats = np.zeros(0, np.float32)
 
 
@@ -156,21 +157,22 @@ class LossyGrid(NamedTuple):
 
 
 class FixedGrid(NamedTuple):
-    """Classical ADPCM: 2^bits levels, stretched by the predicted scale."""
+    """Classical ADPCM: 2^bits levels, times the predicted scale and `stretch` / PLAIN_STRETCH."""
 
     bits: int
+    stretch: int = PLAIN_STRETCH
 
     def lists(self) -> list[ArrayLike]:
-        return [[self.bits]]
+        return [[self.bits + 8 * (0 if self.stretch == PLAIN_STRETCH else self.stretch)]]
 
     @staticmethod
     def read(read: Read, count: int) -> "FixedGrid":
-        bits = int(read(1)[0])
-        check(bits in FIXED_LEVELS, "number of bits")
-        return FixedGrid(bits)
+        stretch, bits = divmod(int(read(1)[0]), 8)
+        check(bits in FIXED_LEVELS and stretch <= MAX_STRETCH, "number of bits or stretch")
+        return FixedGrid(bits, stretch or PLAIN_STRETCH)
 
     def quantizer(self) -> Quantizer:
-        positive = np.array(FIXED_LEVELS[self.bits], np.float32) / 32
+        positive = np.array(FIXED_LEVELS[self.bits], np.float32) * self.stretch / (32 * PLAIN_STRETCH)
         return _one_segment(FIXED_RATE, 2 * positive[0], levels=np.concatenate([-positive[::-1], positive]))
 
 

@@ -29,6 +29,10 @@ class Scaling(NamedTuple):
         lengths = np.diff(self.silences, prepend=0, append=frames)
         return np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
 
+    def sounding_before(self, frame: int) -> int:
+        edges = np.minimum(self.silences, frame)
+        return frame - int(edges[1::2].sum() - edges[::2].sum())
+
     def restore(self, values: Floats, frames: int, depth: Depth) -> Floats:
         """The decoded samples for some working values."""
         if depth == "float":

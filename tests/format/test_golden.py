@@ -63,9 +63,9 @@ def test_short_streams_cover_the_format(monkeypatch):
         kinds.update(data[0] for data in split(*arguments))
         return split(*arguments)
 
-    def note_depth(data, frames, depth, *rest):
+    def note_depth(data, frames, stop, depth, *rest):
         depths.add(depth)
-        return read(data, frames, depth, *rest)
+        return read(data, frames, stop, depth, *rest)
 
     def note_smoother(trace, quantizer, count, choice):
         smoothers.add(choice)

@@ -5,7 +5,7 @@ import pytest
 from golden.make import runaway
 
 import rnnadpcm
-from rnnadpcm.format.block import decode_block
+from rnnadpcm.format.block import BlockFormat, decode_block
 from rnnadpcm.format.grids import FixedGrid, Kind
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.format.range_reader import RangeReader
@@ -21,7 +21,7 @@ def test_no_stream_decodes_to_a_subnormal_constant():
         rnnadpcm.encode(samples, 8000, lossless=True)
     with pytest.raises(rnnadpcm.DamagedError):
         payload = bytes([Kind.CONSTANT]) + samples[0].tobytes()
-        decode_block(payload, 100, Layout(8000, 1, "float"), choose_model("rnn", 8000))
+        decode_block(payload, 100, BlockFormat(1, Layout(8000, 1, "float"), choose_model("rnn", 8000)))
 
 
 def test_the_scale_cannot_run_away_at_a_fixed_rate(speech):
