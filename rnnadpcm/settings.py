@@ -18,6 +18,8 @@ Tune = Literal["perceptual", "snr"]
 
 DEFAULT_QUALITY = 5.0
 DEFAULT_EFFORT = 3
+BLOCK_SIZES = range(64, (1 << 16) + 1)
+"""The frames in a block that can be asked for. In a shorter one, the bytes around the samples would outweigh them."""
 VALUE_RANGES: dict[Mode, tuple[float, float]] = {
     "quality": (0, 10),
     "bitrate": (0.001, 100_000),
@@ -70,6 +72,11 @@ class Coding(TypedDict, total=False):
     lossless: bool
     effort: int
     tune: Tune | None
+
+
+def check_block_size(frames: int | None) -> None:
+    if frames is not None and (not hasattr(frames, "__index__") or frames not in BLOCK_SIZES):
+        raise SettingsError(f"the block size must be from {BLOCK_SIZES[0]} to {BLOCK_SIZES[-1]} frames, not {frames!r}")
 
 
 def make_settings(**coding: Unpack[Coding]) -> Settings:

@@ -1,5 +1,6 @@
 """Fixtures for every test: speech, the command line, and streams of many small blocks."""
 
+import functools
 import io
 import shutil
 import subprocess
@@ -15,8 +16,6 @@ from hypothesis import HealthCheck, settings
 
 import rnnadpcm
 from rnnadpcm.cli.program import program
-from rnnadpcm.encoder import stream
-from rnnadpcm.encoder.spans import SpanCoder
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -104,14 +103,6 @@ def cli(here):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
+def small_blocks():
     """Encode with blocks so short that a few hundred bytes hold several."""
-
-    class SmallCoder:
-        block_frames = span_frames = SMALL_BLOCK
-
-        def __init__(self, *arguments):
-            self.prepare = lambda *span: SpanCoder(*arguments).prepare(*span)
-
-    monkeypatch.setattr(stream, "SpanCoder", SmallCoder)
-    return rnnadpcm.encode
+    return functools.partial(rnnadpcm.encode, block_size=SMALL_BLOCK)

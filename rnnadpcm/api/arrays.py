@@ -12,17 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rnnadpcm.audio import pcm
-from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, suffix_of
-from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, clipping_warning
+from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.stream import Decoder, model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder.stream import Encoder
-from rnnadpcm.errors import AudioError, AudioWarning, FileError, SettingsError, UnsupportedError
+from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
+from rnnadpcm.files.jobs import refuse_audio_name
 from rnnadpcm.format.container import MAX_CHANNELS, Header
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.measures import kbps
-from rnnadpcm.settings import Coding, Mode, Tune, make_settings
-from rnnadpcm.system.inputs import File, Input, name_of, open_input
+from rnnadpcm.settings import Coding, Mode, Tune, check_block_size, make_settings
+from rnnadpcm.system.inputs import File, Input, open_input
 from rnnadpcm.system.outputs import open_output
 
 
@@ -52,6 +52,7 @@ class _Writing(Coding, total=False):
     model: ModelChoice
     tags: Mapping[str, str] | None
     sample_format: str | None
+    block_size: int | None
     verify: bool
     jobs: int | None
 
@@ -71,6 +72,7 @@ def write(
     model: ModelChoice = "rnn",
     tags: Mapping[str, str] | None = None,
     sample_format: str | None = None,
+    block_size: int | None = None,
     verify: bool = False,
     jobs: int | None = None,
     **coding: Unpack[Coding],
@@ -80,13 +82,15 @@ def write(
     `samples` are shaped (frames,) or (frames, channels): floats with full scale at 1, or int16 or int32 over
     their whole range. `sample_format` ("PCM_16", "PCM_24" or "FLOAT") keeps them as that, and not as their dtype.
     Give at most one of `quality` (0 to 10), `bitrate` (kbit/s), `snr` (dB), `max_error`, `bits` and `lossless`.
-    `effort` is 1 to 5, and `tune` is "perceptual" or "snr". `jobs` limits the threads.
+    `effort` is 1 to 5, and `tune` is "perceptual" or "snr". `block_size` is in frames: short blocks make excerpts
+    quicker, and cost bits. `jobs` limits the threads.
     """
-    if isinstance(file, str | os.PathLike) and suffix_of(name_of(file)) in AUDIO_SUFFIXES:
-        raise FileError(f"{name_of(file)}: a stream may not have an audio extension")
+    if isinstance(file, str | os.PathLike):
+        refuse_audio_name(file)
+    check_block_size(block_size)
     settings, jobs = make_settings(**coding), _threads(jobs)
     audio = _audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
-    encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify)
+    encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify, block_frames=block_size)
     with open_output(file, overwrite=True) as output:
         encoder.write(output.file, jobs)
     for message in audio.warnings:
@@ -136,13 +140,10 @@ def read(
             reader = StreamReader(source)
         decoder = Decoder(reader, start, stop, None if channel is None else _whole(channel, "channel"))
         pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
-        clipped = 0
-        for piece in decoder.pieces(_threads(jobs)):
-            if bits and reader.header.layout.depth == "float":
-                clipped += pcm.count_clipped(piece)
+        for piece in decoder.pieces(_threads(jobs), to_integers=bool(bits)):
             pieces.append(pcm.to_integers(piece, bits) if bits else piece)
-    if clipped:
-        warnings.warn(clipping_warning(clipped), AudioWarning, stacklevel=2)
+    for message in decoder.warnings:
+        warnings.warn(message, AudioWarning, stacklevel=2)
     samples = np.concatenate(pieces, dtype=dtype)
     return samples if always_2d or decoder.channels > 1 else samples[:, 0], reader.header.layout.rate
 

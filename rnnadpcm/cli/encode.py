@@ -8,7 +8,7 @@ from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
 from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.format.model import MODEL_NAMES, read_model
-from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, make_settings
+from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_block_size, make_settings
 
 
 @click.command("encode", short_help="Compress audio files, folders or a pipe.")
@@ -24,6 +24,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, make_sett
 )
 @click.option("--tune", type=click.Choice(["perceptual", "snr"]), help="Shape the noise for listening, or for SNR.")
 @click.option("--model", default="rnn", show_default=True, metavar="NAME|FILE", help="rnn, paper or a trained model.")
+@click.option("--block-size", type=int, metavar="FRAMES", help="Shorter blocks make excerpts quicker, and cost bits.")
 @click.option("--verify", is_flag=True, help="Decode each block before keeping it.")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=TEXT", help="Add a tag. May be repeated.")
 @arguments.raw_input
@@ -31,6 +32,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, make_sett
 @arguments.many_files
 def command(
     model: str,
+    block_size: int | None,
     verify: bool,
     tags: tuple[str, ...],
     raw: str | None,
@@ -53,10 +55,11 @@ def command(
     """
     with arguments.usage_errors():
         settings = make_settings(**{name: rest.pop(name) for name in Coding.__annotations__})
+        check_block_size(block_size)
     raw_format = arguments.raw_format(raw, rate, channels)
     if any("=" not in tag[1:] for tag in tags):
         raise click.UsageError("a tag is given as KEY=TEXT")
     # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
     choice = model if model in MODEL_NAMES else read_model(model)
     texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
-    convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts))
+    convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts, block_frames=block_size))

@@ -32,8 +32,8 @@ class Salvager(Decoder):
     def check(self) -> None:
         """Damage does not stop a salvage."""
 
-    def pieces(self, threads: int | None = None) -> Generator[Samples, None, None]:
-        yield from super().pieces(threads)
+    def pieces(self, threads: int | None = None, *, to_integers: bool = False) -> Generator[Samples, None, None]:
+        yield from super().pieces(threads, to_integers=to_integers)
         size, rate = self.header.block_frames, self.header.layout.rate
         for first, last in _runs(sorted(self._lost)):
             start, stop = first * size, min((last + 1) * size, self._length)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, SettingsError
 from rnnadpcm.format.block import BlockFormat, decode_block
@@ -50,10 +52,16 @@ class Decoder:
         if self.reader.source.size is not None:
             self.reader.check(self.start, self.stop)
 
-    def pieces(self, threads: int | None = None) -> Generator[Samples, None, None]:
+    def pieces(self, threads: int | None = None, *, to_integers: bool = False) -> Generator[Samples, None, None]:
+        """`to_integers` says that the caller will round them, so that what that clips is warned of."""
+        clipped, may_clip = 0, to_integers and self.header.layout.depth == "float"
         threads = thread_count(threads, self.header.block_frames * self.channels)
         with closing(run_in_order(self._jobs(), threads, live=self.reader.source.size is None)) as pieces:
-            yield from pieces
+            for piece in pieces:
+                clipped += pcm.count_clipped(piece) if may_clip else 0
+                yield piece
+        if clipped:
+            self.warnings.append(clipping_warning(clipped))
 
     def _jobs(self) -> Iterator[Callable[[], Samples]]:
         return (partial(self._decode, block) for block in self.reader.blocks(self.start, self.stop))

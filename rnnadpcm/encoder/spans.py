@@ -42,15 +42,14 @@ class CodedBlock(NamedTuple):
 
 
 class SpanCoder:
-    block_frames = BLOCK_FRAMES
-
-    def __init__(self, layout: Layout, settings: Settings, model: Model) -> None:
+    def __init__(self, layout: Layout, settings: Settings, model: Model, block_frames: int | None = None) -> None:
         if settings.mode == "max_error" and layout.depth == "float":
             raise SettingsError("max-error counts integer steps, and these samples are floats")
         self._layout, self._settings, self._model = layout, settings, model
+        self.block_frames = min(block_frames or BLOCK_FRAMES, MAX_SPAN_SAMPLES // layout.channels)
         frames = min(TARGET_SECONDS * layout.rate, MAX_SPAN_SAMPLES // layout.channels)
-        blocks = max(round(frames / BLOCK_FRAMES), 1) if settings.mode in ("bitrate", "snr") else 1
-        self.span_frames = blocks * BLOCK_FRAMES
+        blocks = max(round(frames / self.block_frames), 1) if settings.mode in ("bitrate", "snr") else 1
+        self.span_frames = blocks * self.block_frames
         self._trackers = [LevelTracker(layout.rate, settings.tune) for _ in range(layout.channels)]
 
     def prepare(
@@ -61,7 +60,7 @@ class SpanCoder:
         `overhead_bytes` is what the container adds to it, which counts towards a bit rate. `following` is the
         audio that comes next, as far as `level.look_ahead_frames`.
         """
-        blocks = [samples[start : start + BLOCK_FRAMES] for start in range(0, len(samples), BLOCK_FRAMES)]
+        blocks = [samples[start : start + self.block_frames] for start in range(0, len(samples), self.block_frames)]
         nexts = [*blocks[1:], samples[:0] if following is None else following]
         levels = [self._levels(block, after) for block, after in zip(blocks, nexts, strict=False)]
         return functools.partial(self._code, blocks, levels, overhead_bytes)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from rnnadpcm.format.block import BlockFormat, decode_block
 from rnnadpcm.format.container import End, Header
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Samples, Settings
+from rnnadpcm.system.frame_queue import FrameQueue
 from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 
 
@@ -53,12 +53,13 @@ class Encoder:
         *,
         verify: bool = False,
         tags: Mapping[str, str] | None = None,
+        block_frames: int | None = None,
     ) -> None:
         """`tags` are added to the audio's, and replace those with the same key."""
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
         self._layout = audio.layout
-        self._coder = SpanCoder(self._layout, settings, model)
+        self._coder = SpanCoder(self._layout, settings, model, block_frames)
         self._source_crc = 0
 
     def write(self, file: IO[bytes], threads: int | None = None, progress: Progress | None = None) -> Totals:
@@ -161,14 +162,7 @@ def _cut_spans(
     chunks: Iterable[Samples], channels: int, frames: int, shortest: int, ahead: int
 ) -> Iterator[tuple[Samples, Samples]]:
     """Spans of `frames`, each with up to `ahead` frames that follow. The last absorbs a rest under `shortest`."""
-    held: list[Samples] = [np.empty((0, channels), np.float32)]
-    held_frames = 0
-    for chunk in chain(chunks, [None]):
-        if chunk is not None:
-            held.append(chunk)
-            held_frames += len(chunk)
-        while held_frames >= frames + (shortest if chunk is None else max(shortest, ahead)):
-            joined = held[0] if len(held) == 1 else np.concatenate(held)
-            held, held_frames = [joined[frames:]], held_frames - frames
-            yield joined[:frames], joined[frames : frames + ahead]
-    yield np.concatenate(held), held[0][:0]
+    queue, chunks = FrameQueue(channels), iter(chunks)
+    while queue.fill(chunks, frames + max(shortest, ahead)) or len(queue) >= frames + shortest:
+        yield queue.take(frames), queue.peek(ahead)
+    yield queue.take(len(queue)), queue.peek(0)

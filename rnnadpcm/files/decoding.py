@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from rnnadpcm.audio import pcm, signatures
 from rnnadpcm.audio.pcm import Encoding
-from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.audio.writing import AudioFormat, choose_encoding, write_audio
 from rnnadpcm.decoder.salvage import Salvager
 from rnnadpcm.decoder.stream import Decoder
@@ -124,14 +123,10 @@ def checksum(pieces: Iterable[Samples]) -> int:
 
 def _watched(decoder: Decoder, running: Running, encoding: pcm.Encoding | None) -> Generator[Samples, None, None]:
     """The decoder's pieces, with progress, and with a warning of any samples that `encoding` will clip."""
-    rate, total, frames, clipped = decoder.header.layout.rate, decoder.frames, 0, 0
-    with closing(decoder.pieces(running.threads)) as pieces:
+    rate, total, frames = decoder.header.layout.rate, decoder.frames, 0
+    with closing(decoder.pieces(running.threads, to_integers=bool(encoding and encoding.bits))) as pieces:
         for piece in pieces:
-            if encoding and encoding.bits and decoder.header.layout.depth == "float":
-                clipped += pcm.count_clipped(piece)
             yield piece
             frames += len(piece)
             if running.progress:
                 running.progress(frames / rate, total / rate if total else None)
-    if clipped:
-        decoder.warnings.append(clipping_warning(clipped))

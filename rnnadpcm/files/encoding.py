@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rnnadpcm.audio import signatures
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.encoder.stream import Encoder
-from rnnadpcm.errors import FileError
-from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.settings import Settings
 from rnnadpcm.system.inputs import File, name_of, open_input
@@ -22,18 +20,20 @@ class EncodeOptions:
     raw: RawFormat | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
     """Added to the source's, and in place of those with the same key."""
+    block_frames: int | None = None
 
 
 def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
-    if signatures.suffix_of(name_of(target)) in signatures.AUDIO_SUFFIXES:
-        raise FileError(f"{name_of(target)}: a stream may not have an audio extension", remedy="several inputs")
+    refuse_audio_name(target)
     with (
         open_input(file) as source,
         open_output(target, overwrite=running.overwrite, source=source.status) as output,
         open_audio(source, options.raw) as audio,
     ):
         model = choose_model(options.model, audio.rate)
-        encoder = Encoder(audio, options.settings, model, verify=options.verify, tags=options.tags)
+        encoder = Encoder(
+            audio, options.settings, model, verify=options.verify, tags=options.tags, block_frames=options.block_frames
+        )
         totals = encoder.write(output.file, running.threads, running.progress)
     return Report(
         source.name,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rnnadpcm.errors import Error
+from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, suffix_of
+from rnnadpcm.errors import Error, FileError
 from rnnadpcm.system.inputs import File, name_of, open_input
 from rnnadpcm.system.outputs import open_output
 from rnnadpcm.system.threads import Progress
@@ -35,6 +36,12 @@ class Running:
     threads: int | None = None
     progress: Progress | None = None
     """In seconds of audio."""
+
+
+def refuse_audio_name(target: File) -> None:
+    """`encode a.wav b.wav` is more likely two inputs than a wish to replace a recording with a stream."""
+    if suffix_of(name_of(target)) in AUDIO_SUFFIXES:
+        raise FileError(f"{name_of(target)}: a stream may not have an audio extension", remedy="several inputs")
 
 
 def copy_file(file: File, target: File, running: Running) -> Report:

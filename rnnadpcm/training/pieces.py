@@ -11,6 +11,7 @@ from rnnadpcm.errors import AudioError, Error
 from rnnadpcm.files.loading import open_samples
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.system.frame_queue import FrameQueue
 from rnnadpcm.system.inputs import open_input
 
 PIECE_SAMPLES = 32768
@@ -53,13 +54,9 @@ class Sample(NamedTuple):
 
 def _pieces_of(path: str, number: int, raw: RawFormat | None) -> Iterator[Piece]:
     with open_input(path) as source, open_samples(source, raw) as (chunks, audio):
-        rest = np.zeros((0, audio.channels), np.float32)
-        for chunk in chunks:
-            rest = np.concatenate([rest, chunk])
-            while len(rest) >= PIECE_SAMPLES:
-                yield from (Piece(channel.copy(), audio.rate, number) for channel in rest[:PIECE_SAMPLES].T)
-                rest = rest[PIECE_SAMPLES:]
-        yield from (Piece(channel.copy(), audio.rate, number) for channel in rest.T)
+        queue, chunks = FrameQueue(audio.channels), iter(chunks)
+        while queue.fill(chunks, PIECE_SAMPLES) or len(queue):
+            yield from (Piece(channel.copy(), audio.rate, number) for channel in queue.take(PIECE_SAMPLES).T)
 
 
 def sample_corpus(

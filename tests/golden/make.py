@@ -8,14 +8,12 @@ import argparse
 import hashlib
 import io
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import soundfile
 
 import rnnadpcm
 from rnnadpcm.audio.reading import open_audio
-from rnnadpcm.encoder import spans
 from rnnadpcm.encoder.stream import Encoder
 from rnnadpcm.format.model import Model, choose_model
 from rnnadpcm.settings import make_settings
@@ -69,19 +67,19 @@ def runaway():
     return Model.from_parameters(model.architecture, model.parameters | stretching)
 
 
-def stream(samples, rate, source="PCM_16", *, model="rnn", tags=(), block_frames=spans.BLOCK_FRAMES, **coding):
+def stream(samples, rate, source="PCM_16", *, model="rnn", tags=(), block_frames=None, **coding):
     """Samples coded by way of a WAV file in the `source` format."""
     wav, coded = io.BytesIO(), io.BytesIO()
     soundfile.write(wav, samples, rate, source, format="WAV")
     wav.seek(0)
     with (
-        mock.patch.object(spans, "BLOCK_FRAMES", block_frames),
-        mock.patch.object(spans.SpanCoder, "block_frames", block_frames),
         open_input(wav) as file,
         open_audio(file) as audio,
     ):
         audio.tags.update(tags)
-        Encoder(audio, make_settings(**coding), choose_model(model, rate), verify=True).write(coded)
+        Encoder(
+            audio, make_settings(**coding), choose_model(model, rate), verify=True, block_frames=block_frames
+        ).write(coded)
     return coded.getvalue()
 
 
