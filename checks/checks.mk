@@ -6,19 +6,22 @@ NEWEST_PYTHON ?= 3.15
 FUZZ_SECONDS ?= 600
 FUZZERS := fuzz-stream fuzz-model fuzz-wav
 
-.PHONY: check-tools check-oldest check-newest check-aarch64 check-windows fuzz $(FUZZERS)
+.PHONY: check-wheel check-oldest check-newest check-aarch64 check-windows fuzz $(FUZZERS)
 
-check-tools: setup
+# One wheel, built here, must serve every platform.
+check-wheel: setup
 	$(PYTHON) -m pip install --quiet uv
+	rm -rf $(CHECKS)/wheel
+	$(PYTHON) -m uv build --quiet --wheel --out-dir $(CHECKS)/wheel
 
-check-oldest: check-tools
-	checks/versions.sh $(PYTHON) $(CHECKS)/oldest $(OLDEST_PYTHON) lowest-direct
+check-oldest: check-wheel
+	checks/versions.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/oldest $(OLDEST_PYTHON) lowest-direct
 
-check-newest: check-tools
-	checks/versions.sh $(PYTHON) $(CHECKS)/newest $(NEWEST_PYTHON) highest
+check-newest: check-wheel
+	checks/versions.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/newest $(NEWEST_PYTHON) highest
 
-check-aarch64 check-windows: check-%: check-tools
-	checks/$*.sh $(PYTHON) $(CHECKS)/$*
+check-aarch64 check-windows: check-%: check-wheel
+	checks/$*.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/$*
 
 fuzz: $(FUZZERS)
 

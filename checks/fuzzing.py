@@ -15,11 +15,10 @@ import numpy as np
 os.environ["RNNADPCM_BOUNDS_CHECKS"] = "1"
 
 with atheris.instrument_imports(include=["rnnadpcm"]):
-    import rnnadpcm.io.reading
-
-    import rnnadpcm.api
-    from rnnadpcm.format.replay import CODER, COMMON
-    from rnnadpcm.runtime.loader import Library
+    import rnnadpcm.api.arrays
+    import rnnadpcm.audio.reading
+    from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+    from rnnadpcm.runtime.loader import Kernel
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
 # Atheris leaks the result of every comparison of arrays, so memory is limited for each input and not for the run.
@@ -39,23 +38,20 @@ def assert_finite(array):
 
 
 def watch_kernels():
-    run = Library.run
+    run = Kernel.__call__
 
-    def run_and_look(library, name, *arrays):
-        run(library, name, *arrays)
-        if name in ("search", "replay", "estimate_errors"):
-            for array in arrays:
-                assert_finite(array)
+    def run_and_look(kernel, *arrays):
+        run(kernel, *arrays)
+        for array in arrays:
+            assert_finite(array)
 
-    Library.run = run_and_look
+    Kernel.__call__ = run_and_look
 
 
 def prove_bounds_checks():
-    """With room for one context's tallies, the number coder steps outside them, though not outside their buffer."""
-    coder, tallies = np.array([(1 << 62, 1 << 63, 0, 0)], CODER), np.zeros(1024, np.int32)
+    """Given too few correlations, the filter's fit steps outside them, though not outside their buffer."""
     with contextlib.suppress(IndexError):
-        arrays = coder, np.zeros(16, np.uint8), np.zeros(1, np.int32), tallies[:2], np.ones(1, np.uint8)
-        COMMON.run("code_numbers", *arrays)
+        FIT_FILTERS(np.ones(17)[:5], np.zeros(16), np.zeros(1))
         sys.exit("the bounds checks are off")
 
 

@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# Compiles the kernels and decodes the golden streams with Windows's Python and wheels, under Wine.
-# Usage: windows.sh PYTHON_WITH_UV FOLDER
+# Installs the wheel and decodes the golden streams with Windows's Python and wheels, under Wine.
+# Usage: windows.sh PYTHON_WITH_UV WHEEL FOLDER
 set -euo pipefail
 # From 3.12 on, Python's `platform` module makes a call that Wine 8 lacks.
-python=$1 folder=$PWD/$2 version=3.11
+python=$1 wheel=$2 folder=$PWD/$3 version=3.11
 
 if [ ! -d "$folder" ]; then
     micromamba create --quiet --yes --prefix "$folder" --platform win-64 --channel conda-forge "python=$version"
 fi
-"$python" -m uv pip install --quiet --only-binary :all: --requirements pyproject.toml \
+"$python" -m uv pip install --quiet --only-binary :all: --reinstall-package rnnadpcm "$wheel" \
     --python-platform x86_64-pc-windows-msvc --python-version $version --target "$folder/Lib/site-packages"
 
 # The C runtime is Microsoft's own, which comes with this Python.
 export WINEPREFIX="$folder-wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
-export PYTHONPATH="Z:$PWD" RNNADPCM_CACHE="Z:$folder/kernels"
+export RNNADPCM_CACHE="Z:$folder/kernels"
 # Under Wine, Python cannot start if its output is a file.
 wine "$folder/python.exe" tests/golden/verify.py 2>&1 | cat
 wine "$folder/python.exe" tests/golden/verify.py --flush-to-zero 2>&1 | cat

@@ -16,6 +16,8 @@ from hypothesis import HealthCheck, settings
 
 import rnnadpcm
 from rnnadpcm.cli.program import program
+from rnnadpcm.runtime import loader
+from rnnadpcm.runtime.building import declared_kernels
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -65,6 +67,13 @@ def contents(folder):
     return {
         path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
     }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_kernel_that_ran_would_be_shipped():
+    yield
+    missed = {(kernel.name, kernel.predictor) for kernel in loader._loaded.keys() - declared_kernels()}
+    assert not missed, "the build does not find these kernels: put them at the top level of a module"
 
 
 @pytest.fixture(scope="session")

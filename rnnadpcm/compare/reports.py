@@ -2,10 +2,11 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from wcwidth import wcswidth
 
 from rnnadpcm.compare.results import FIGURES, Figures, Mean, Row, differences, summarize
 from rnnadpcm.compare.trials import Comparison
@@ -107,9 +108,9 @@ class Report:
         room = TABLE_WIDTH - _CELL_WIDTH * len(self._figures) - 1
         files, models = [self.printable(line[0]) for line in lines], [self.printable(line[1]) for line in lines]
         model_width = min(
-            max(map(_width, models)), max(room // 2, room - max(map(_width, files))), room - _NARROWEST_NAMES
+            max(map(wcswidth, models)), max(room // 2, room - max(map(wcswidth, files))), room - _NARROWEST_NAMES
         )
-        file_width = min(max(map(_width, files)) + 1, room - model_width)
+        file_width = min(max(map(wcswidth, files)) + 1, room - model_width)
         for file, model, (_, _, cells) in zip(files, models, lines, strict=True):
             figures = "".join(f" {cell}".rjust(_CELL_WIDTH) for cell in cells)
             yield f"{_fitted(file, file_width)} {_fitted(model, model_width)}{figures}".rstrip()
@@ -119,12 +120,7 @@ def _fields(row: Row | Mean) -> dict[str, Any]:
     return {"model": row.model, "rate": row.rate and str(row.rate), **row.figures}
 
 
-def _width(text: str) -> int:
-    """The columns that text takes on a terminal."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
-
-
 def _fitted(text: str, width: int) -> str:
-    if _width(text) > width:
-        text = "..." + next(text[i:] for i in range(len(text) + 1) if _width(text[i:]) <= width - 3)
-    return text + " " * (width - _width(text))
+    if wcswidth(text) > width:
+        text = "..." + next(text[i:] for i in range(len(text) + 1) if wcswidth(text[i:]) <= width - 3)
+    return text + " " * (width - wcswidth(text))

@@ -1,5 +1,6 @@
 """Choosing a channel's indices."""
 
+import functools
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,13 +9,23 @@ from rnnadpcm.encoder.kernels.memory import BEAM, DEAD, SHAPING_TAPS
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.format.grids import Quantizer
 from rnnadpcm.format.kernels.memory import CODER, QUANTIZER, SPAN
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import ARCHITECTURES, Model
+from rnnadpcm.format.predictors.architecture import Predictor
 from rnnadpcm.format.replay import ChannelState, loop_kernel
 from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 _PUT_INDICES = Kernel("rnnadpcm.format.kernels.symbols", "put_indices", (CODER, U1, QUANTIZER, F4, F4, F4, SPAN, I4))
 _MOST_BYTES_AN_INDEX = 6
+
+
+@functools.cache
+def search_kernel(predictor: Predictor) -> Kernel:
+    own = BEAM, F4, F4, F4, I4, predictor.snapshot
+    return loop_kernel("rnnadpcm.encoder.kernels.search", "search_with", predictor, *own)
+
+
+KERNELS = [search_kernel(architecture.predictor) for architecture in ARCHITECTURES.values()]
 
 
 class Beam(NamedTuple):
@@ -54,8 +65,7 @@ class Search(ChannelState):
     def advance(self, stop: int | None = None) -> Self:
         """Choose the indices as far as `stop`, or all that are left. They are then final."""
         self._move_to(stop)
-        own = BEAM, F4, F4, F4, I4, self.predictor.snapshot
-        loop_kernel("rnnadpcm.encoder.kernels.search", "search_with", self.predictor, *own)(*self._memory, *self._own)
+        search_kernel(self.predictor)(*self._memory, *self._own)
         return self
 
     def write(self, writer: RangeWriter) -> None:

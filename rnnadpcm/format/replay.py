@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.format.grids import Quantizer
 from rnnadpcm.format.kernels.memory import BATCH, CODER, DELAY, FINAL_BATCH, QUANTIZER, RING, SCALE, SPAN, TRACE_ROWS
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import ARCHITECTURES, Model
 from rnnadpcm.format.predictors.architecture import Predictor
 from rnnadpcm.format.range_reader import RangeReader
 from rnnadpcm.runtime.arrays import F4, U1, Floats, aligned_zeros
@@ -18,11 +18,18 @@ TRACE_LAG = DELAY + BATCH + FINAL_BATCH["pending"].shape[0]
 """Until a channel ends, the smoother's terms are unfinished for at most this many of the latest samples."""
 
 
-@functools.cache
 def loop_kernel(module: str, name: str, predictor: Predictor, *own: np.dtype[Any]) -> Kernel:
     """A loop that takes a `ChannelState`'s memory, and then its `own` arrays."""
     memory = predictor.shared, predictor.state, predictor.snapshot, FINAL_BATCH, QUANTIZER, F4, F4, F4, SPAN
     return Kernel(module, name, memory + own, f"{predictor.package}.kernel")
+
+
+@functools.cache
+def replay_kernel(predictor: Predictor) -> Kernel:
+    return loop_kernel("rnnadpcm.format.kernels.replay", "replay_with", predictor, CODER, U1)
+
+
+KERNELS = [replay_kernel(architecture.predictor) for architecture in ARCHITECTURES.values()]
 
 
 class ChannelState:
@@ -60,6 +67,5 @@ class Replay(ChannelState):
     def advance(self, reader: RangeReader, stop: int | None = None) -> Floats:
         """Read the indices as far as `stop`, or all that are left. Returns the whole trace."""
         self._move_to(stop)
-        replay = loop_kernel("rnnadpcm.format.kernels.replay", "replay_with", self.predictor, CODER, U1)
-        replay(*self._memory, reader.coder, reader.data)
+        replay_kernel(self.predictor)(*self._memory, reader.coder, reader.data)
         return self.trace

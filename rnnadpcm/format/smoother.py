@@ -89,6 +89,9 @@ def _smoother(size: int) -> Kernel:
     return Kernel("rnnadpcm.format.kernels.smoother", "estimate_errors", dtypes)
 
 
+KERNELS = [_smoother(size) for size in WINDOW_SIZES]
+
+
 def estimate_errors(
     tables: NDArray[Any], weights: NDArray[Any], signals: Floats, keep: bool = False
 ) -> tuple[Floats, Floats]:

@@ -71,7 +71,7 @@ def main():
     paths = {path.name: path for path in [*GOLDEN.glob("*.rna"), *MODELS.iterdir()]}
     names = sorted({*paths, *HASHES})
     faults = [f"{name}: {fault}" for name in names if (fault := fault_in(paths[name]) if name in paths else "missing")]
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "llvmlite"))
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "llvmlite"))
     where = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, {versions}"
     print(*faults, f"{len(names) - len(faults)} of {len(names)} match on {where}", sep="\n")
     return bool(faults)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT, wait_until
+from conftest import COMMAND, ROOT, contents, wait_until
 
 import rnnadpcm
 from rnnadpcm.encoder.noise_plan import FIT_FILTERS
@@ -68,14 +68,15 @@ def compiles(monkeypatch, tmp_path):
     """An empty cache, and a compiler that only counts its calls."""
     calls = []
     monkeypatch.setenv("RNNADPCM_CACHE", str(tmp_path))
-    monkeypatch.setattr(loader, "_compile", lambda *_: calls.append(1) or b"object code")
+    monkeypatch.setattr(loader, "bitcode", lambda _: b"bitcode")
+    monkeypatch.setattr(loader, "generate_code", lambda *_: calls.append(1) or b"object code")
     return calls
 
 
-def test_eight_first_runs_at_once_into_a_missing_folder(tmp_path):
+def test_of_eight_first_runs_at_once_one_compiles(tmp_path):
     cache = tmp_path / "not" / "there"
-    for process in [start(cache) for _ in range(8)]:
-        assert len(remarks_of(process)) <= 1
+    remarks = [remark for process in [start(cache) for _ in range(8)] for remark in remarks_of(process)]
+    assert len(remarks) == 1 and remarks[0].startswith("compiling kernels")
     assert len(list(cache.glob("*.o"))) == 1
     assert remarks_of(start(cache)) == []
 
@@ -117,6 +118,41 @@ def test_a_cut_or_damaged_cache_file_is_replaced(compiles, tmp_path):
         path.write_bytes(damaged)
         assert loader._object_code(FIT_FILTERS) == b"object code"
         assert path.read_bytes() == whole
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no owners and modes of this kind")
+@pytest.mark.parametrize("fault", ["group", "others", "owner"])
+@pytest.mark.parametrize("place", ["folder", "file"])
+def test_code_that_another_user_could_have_written_is_not_run(compiles, tmp_path, caplog, place, fault):
+    loader._object_code(FIT_FILTERS)
+    path = tmp_path if place == "folder" else next(tmp_path.glob("*.o"))
+    if fault != "owner":
+        path.chmod(path.stat().st_mode | {"group": 0o020, "others": 0o002}[fault])
+    elif os.geteuid() == 0:
+        os.chown(path, 12345, -1)
+    else:
+        pytest.skip("only root can give a file away")
+    loader._object_code(FIT_FILTERS)
+    loader._object_code(FIT_FILTERS)
+    # A file is replaced; a folder is left alone.
+    assert len(compiles) == (3 if place == "folder" else 2)
+    assert (str(tmp_path) in caplog.text) == (place == "folder")
+
+
+def test_a_generous_umask_does_not_spoil_the_cache(compiles, tmp_path, monkeypatch):
+    monkeypatch.setenv("RNNADPCM_CACHE", str(tmp_path / "new"))
+    before = os.umask(0)
+    try:
+        assert loader._object_code(FIT_FILTERS) == loader._object_code(FIT_FILTERS)
+    finally:
+        os.umask(before)
+    assert len(compiles) == 1
+
+
+@pytest.mark.parametrize("wrong", [np.ones(17, "f4"), np.ones(34)[::2], np.float64(1), [1.0] * 17])
+def test_a_kernel_refuses_what_it_would_misread(wrong):
+    with pytest.raises(TypeError, match="contiguous arrays of float64"):
+        FIT_FILTERS(wrong, np.zeros(16), np.zeros(1))
 
 
 def test_each_target_has_its_own_cache_file(compiles, tmp_path, monkeypatch):
@@ -170,7 +206,7 @@ def test_ctrl_c_during_a_compile(here, command, send):
     assert time.monotonic() - sent < 1
     assert process.returncode == -signal.SIGINT
     assert len(remarks.splitlines()) == 1
-    assert not list(here.iterdir())
+    assert all(name.endswith(".lock") for name in contents(here))
 
 
 @PROC_LISTS_CHILDREN
@@ -180,7 +216,7 @@ def test_a_killed_compiler_is_one_line(here):
     _, error = process.communicate(timeout=60)[1].splitlines()
     assert error.startswith("error: ") and error.endswith("the compiler ended with status -9")
     assert process.returncode == 1
-    assert not list(here.iterdir())
+    assert all(name.endswith(".lock") for name in contents(here))
 
 
 @PROC_LISTS_CHILDREN
