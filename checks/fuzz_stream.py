@@ -3,16 +3,24 @@
 import contextlib
 import io
 import zlib
+from dataclasses import replace
 from itertools import islice
 from unittest import mock
 
 from fuzzing import GOLDEN, assert_finite, fuzz, rnnadpcm, sealed
 
 from rnnadpcm.decoder.salvage import Salvager
+from rnnadpcm.decoder.scanning import intact_records
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.format import channel, container
-from rnnadpcm.system.inputs import open_input
+from rnnadpcm.format import channel
+from rnnadpcm.format.container import MAGIC, VERSION
+from rnnadpcm.format.container.checksums import crc_of
+from rnnadpcm.format.container.fields import Fields, sized
+from rnnadpcm.format.container.records import Kind, pack_record
+from rnnadpcm.format.container.tags import pack_tags
+from rnnadpcm.format.container.writer import StreamWriter
+from rnnadpcm.system.inputs import Input, open_input
 
 SEPARATOR = b"\xf0SEP"
 MOST_BLOCKS = 6
@@ -20,25 +28,29 @@ MOST_BLOCKS = 6
 
 
 def assemble(data):
-    """From the header's body, then each block's number and shortfall and its payload, then the end's frames."""
+    """From the header's body, then each record's kind and body."""
     body, *parts = data.split(SEPARATOR)
-    header = sealed(container.MAGIC + b"\1" + container._sized(body))
-    seed = container.seed_of(header)
-    pairs = zip(parts[::2], parts[1::2], strict=False)
-    blocks = [sealed(container.BLOCK_MARK + place + container._sized(payload), seed) for place, payload in pairs]
-    blocks_crc = zlib.crc32(b"".join(map(container.crc_of, blocks)))
-    end = container.pack_end(container.End(int.from_bytes(b"".join(parts[-1:])[:5], "little"), 0, 0, blocks_crc), seed)
-    return b"".join([header, *blocks, end])
+    header = sealed(MAGIC + bytes([VERSION]) + sized(body))
+    records = [pack_record(part[0], part[1:], crc_of(header)) for part in parts if part]
+    return b"".join([header, *records])
 
 
-def take_apart(path):
+def take_apart(stream):
+    reader = StreamReader(Input(io.BytesIO(stream), "seed"))
+    parts = [Fields(stream[len(MAGIC) + 1 :], "").sized()]
+    for start, stop, _ in intact_records(reader.source, reader.records, reader.records_at, len(stream)):
+        parts.append(stream[start + 1 : start + 2] + Fields(stream[start + 2 : stop], "").sized())
+    return SEPARATOR.join(parts)
+
+
+def in_todays_container(path):
+    """A golden stream's blocks and tags."""
     with open_input(path) as source:
         reader = StreamReader(source)
-        parts = [container._Fields(container.pack_header(reader.header)[5:], "").sized()]
-        for block in reader.blocks():
-            shortfall = reader.header.block_frames - block.frames
-            parts += [container._varint(block.number) + container._varint(shortfall), block.payload]
-        return SEPARATOR.join([*parts, reader.end.frames.to_bytes(5, "little")])
+        writer = StreamWriter(replace(reader.header, version=VERSION))
+        records = [writer.side(Kind.TAGS, pack_tags(reader.tags))]
+        records += [writer.block(block.frames, block.payload) for block in reader.blocks()]
+        return b"".join([writer.packed_header, *records, writer.end(*reader.end[:3])])
 
 
 def test_one(data):
@@ -54,4 +66,5 @@ def test_one(data):
 if __name__ == "__main__":
     # Whoever makes a stream can give it the checksum of whatever it decodes to.
     channel._checksum = lambda samples: mock.ANY
-    fuzz(test_one, [take_apart(path) for path in sorted(GOLDEN.glob("*.rna")) if not path.name.startswith("long")])
+    short = [path for path in sorted(GOLDEN.glob("*.rna")) if not path.name.startswith("long")]
+    fuzz(test_one, [take_apart(in_todays_container(path)) for path in short])

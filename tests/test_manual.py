@@ -16,7 +16,10 @@ import soundfile
 from conftest import ROOT
 
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.format import container
+from rnnadpcm.format.container import VERSION, Header
+from rnnadpcm.format.container.records import Kind
+from rnnadpcm.format.container.tags import pack_tags
+from rnnadpcm.format.container.writer import StreamWriter
 from rnnadpcm.settings import Layout, Settings
 from rnnadpcm.system.inputs import Input
 
@@ -48,18 +51,17 @@ def test_the_examples_run(here, speech, page):
         assert "error:" not in result.stderr
 
 
-def test_the_containers_example():
-    ((_, listing),) = examples("format.md", "hex")
+@pytest.mark.parametrize(("page", "version"), [("format-1.md", 1), ("format.md", 2)])
+def test_the_containers_example(page, version):
+    ((_, listing),) = examples(page, "hex")
     data = bytes.fromhex(re.sub("#.*", "", listing))
     reader = StreamReader(Input(io.BytesIO(data), "example"))
     (block,), header, end = reader.blocks(), reader.header, reader.end
     crc = zlib.crc32(struct.pack("<3f", 0, 0.5, -0.25))
     layout, settings = Layout(8000, 1, "16"), Settings("lossless", 0)
-    assert header == container.Header(
-        layout, "PCM_16", 65536, settings, crc & 0xFFFF, b"\1\2\3\4", b"", {"title": "Hi"}
-    )
-    assert block[:3] == (0, 3, b"\xaa\xbb\xcc")
-    assert end == (3, crc, crc, zlib.crc32(data[-26:-22]))
-    packed = container.pack_header(header)
-    seed = zlib.crc32(packed[:-4])
-    assert packed + container.pack_block(header, seed, *block[:3]) + container.pack_end(end, seed) == data
+    assert header == Header(layout, "PCM_16", 65536, settings, crc & 0xFFFF, b"\1\2\3\4", version=version)
+    assert (reader.tags, block[:3], end[:3]) == ({"title": "Hi"}, (0, 3, b"\xaa\xbb\xcc"), (3, crc, crc))
+    if version == VERSION:
+        writer = StreamWriter(header)
+        records = writer.side(Kind.TAGS, pack_tags(reader.tags)), writer.block(3, block.payload), writer.end(*end[:3])
+        assert writer.packed_header + b"".join(records) == data

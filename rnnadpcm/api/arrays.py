@@ -153,6 +153,7 @@ def info(file: File) -> Info:
     with open_input(file) as source:
         reader = StreamReader(source)
         frames, header, model = reader.end.frames, reader.header, _model_name(reader.header)
+        tags = reader.tags
     layout, settings, size = header.layout, header.settings, source.size or source.position
     return Info(
         rate=layout.rate,
@@ -167,7 +168,7 @@ def info(file: File) -> Info:
         model=model,
         bytes=size,
         kbps=kbps(size, frames / layout.rate),
-        tags=dict(header.tags),
+        tags=tags,
     )
 
 

@@ -39,6 +39,8 @@ class Audio:
     live: bool = False
     """Whether the next chunk may be long in coming."""
     tags: dict[str, str] = field(default_factory=dict)
+    metadata: bytes = b""
+    """What the source says of its audio besides tags. A stream keeps it without looking inside."""
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

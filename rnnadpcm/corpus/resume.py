@@ -9,10 +9,11 @@ from rnnadpcm.audio import pcm
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import Error, FileError
-from rnnadpcm.files.decoding import DecodeOptions, checksum, open_decoder, output_format, stream_report
+from rnnadpcm.files.decoding import DecodeOptions, open_decoder, output_format, stream_report
 from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.files.jobs import Report
 from rnnadpcm.format import container
+from rnnadpcm.format.container.checksums import pieces_crc
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.system.inputs import open_input
 
@@ -23,6 +24,7 @@ def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
         with open_input(target) as stream:
             reader = StreamReader(stream)
             reader.check()
+            tags = reader.tags
     except Error as error:
         raise FileError(str(error), remedy="overwrite") from error
     header, end, settings = reader.header, reader.end, options.settings
@@ -33,11 +35,11 @@ def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
             raise _stale(target, "it was made with other settings")
         if header.model_ident != model.ident:
             raise _stale(target, "it was made with another model")
-        if header.layout != audio.layout or checksum(audio.samples(lossless=lossless)) != end.source_crc:
+        if header.layout != audio.layout or pieces_crc(audio.samples(lossless=lossless)) != end.source_crc:
             raise _stale(target, f"{file} has changed")
         if header.sample_format != container.stored_format(audio.sample_format):
             raise _stale(target, f"the sample format of {file} has changed")
-        if header.tags != audio.tags | dict(options.tags):
+        if tags != audio.tags | dict(options.tags):
             raise _stale(target, "its tags differ")
     seconds, size = end.frames / audio.rate, stream.size or 0
     return Report(file, target, "skipped", seconds, size, lossless, warnings=tuple(audio.warnings))
@@ -52,7 +54,7 @@ def confirm_decoded(file: str, target: str, options: DecodeOptions) -> Report:
         try:
             raw = RawFormat(encoding, layout.rate, layout.channels) if form.container == "raw" else None
             with open_input(target) as output, open_audio(output, raw) as audio:
-                found = checksum(chunk.astype(np.float32, copy=False) for chunk in audio.chunks)
+                found = pieces_crc(chunk.astype(np.float32, copy=False) for chunk in audio.chunks)
         except Error as error:
             raise FileError(str(error), remedy="overwrite") from error
         if (audio.rate, audio.channels, audio.sample_format) != (layout.rate, layout.channels, encoding.sample_format):
@@ -61,7 +63,7 @@ def confirm_decoded(file: str, target: str, options: DecodeOptions) -> Report:
         # Only an excerpt, or a conversion that rounds, has to be decoded to be known.
         if not (whole and found == decoder.reader.end.decoded_crc):
             written = (pcm.unpack(pcm.pack(piece, encoding), encoding) for piece in decoder.pieces(threads=1))
-            if found != checksum(chunk.astype(np.float32, copy=False) for chunk in written):
+            if found != pieces_crc(chunk.astype(np.float32, copy=False) for chunk in written):
                 raise _stale(target, f"its samples are not those of {file}")
         return stream_report(decoder, target, "skipped")
 

@@ -9,7 +9,7 @@ from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, SettingsError
 from rnnadpcm.format.block import BlockFormat, decode_block
-from rnnadpcm.format.container import VERSION, Block, Header
+from rnnadpcm.format.container import Block, Header
 from rnnadpcm.format.model import Model, builtin_model
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.threads import run_in_order, thread_count
@@ -36,7 +36,7 @@ class Decoder:
             raise SettingsError(f"there is no channel {channel}: the stream has {count}, numbered from 0")
         self.channels = count if channel is None else 1
         self._wanted = None if channel is None else [channel]
-        self._form = BlockFormat(VERSION, self.header.layout, model_of(self.header))
+        self._form = BlockFormat(self.header.version, self.header.layout, model_of(self.header))
 
     @property
     def frames(self) -> int | None:

@@ -1,7 +1,6 @@
 """From audio to a whole stream."""
 
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -11,12 +10,14 @@ import numpy as np
 
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.level import look_ahead_frames
-from rnnadpcm.encoder.spans import CodedBlock, SpanCoder
+from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, CodedBlock, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
 from rnnadpcm.errors import StreamError
-from rnnadpcm.format import container
 from rnnadpcm.format.block import BlockFormat, decode_block
-from rnnadpcm.format.container import End, Header
+from rnnadpcm.format.container import VERSION, Header, samples_crc
+from rnnadpcm.format.container.records import Kind, record_overhead
+from rnnadpcm.format.container.tags import pack_tags
+from rnnadpcm.format.container.writer import StreamWriter
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Samples, Settings
 from rnnadpcm.system.frame_queue import FrameQueue
@@ -39,11 +40,16 @@ class _CodedSpan(NamedTuple):
     noise_energy: float
 
 
-class Encoder:
-    """Codes one piece of audio, once."""
+_Job = Callable[[], _CodedSpan]
 
-    _header: Header
-    _packed_header: bytes
+
+class Encoder:
+    """Codes one piece of audio, once: with `write`, or with `push` and `finish` if the caller has the samples.
+
+    The bytes depend neither on which of those is used, nor on how the samples are cut.
+    """
+
+    _writer: StreamWriter
 
     def __init__(
         self,
@@ -56,69 +62,82 @@ class Encoder:
         block_frames: int | None = None,
     ) -> None:
         """`tags` are added to the audio's, and replace those with the same key."""
+        self.totals = Totals()
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
         self._layout = audio.layout
         self._coder = SpanCoder(self._layout, settings, model, block_frames)
-        self._source_crc = 0
+        self._waiting = FrameQueue(audio.channels)
+        self._described: dict[Kind, bytes] = {Kind.TAGS: b"", Kind.METADATA: b""}
+        self._opening, self._unpaid_bytes = b"", 0
+        self._trailer: dict[Kind, bytes] = {}
+        self._taken_frames = self._source_crc = self._decoded_crc = 0
+
+    def push(self, samples: Samples) -> bytes:
+        """Take samples as `Audio.samples` gives them, and return the bytes that they complete."""
+        return b"".join(self._pack(job()) for job in self._jobs_for(samples))
+
+    def finish(self) -> bytes:
+        return b"".join([*(self._pack(job()) for job in self._last_jobs()), *self._closing()])
 
     def write(self, file: IO[bytes], threads: int | None = None, progress: Progress | None = None) -> Totals:
-        audio, totals = self._audio, Totals()
+        """Code all the audio's own samples."""
+        audio = self._audio
         threads = thread_count(threads, self._coder.span_frames * audio.channels)
-        number = decoded_crc = blocks_crc = 0
-        with closing(run_in_order(self._jobs(), threads, live=audio.live)) as spans:
+        with closing(run_in_order(self._all_jobs(), threads, live=audio.live)) as spans:
             for span in spans:
-                seed = container.seed_of(self._packed_header)
-                records = [] if totals.size else [self._packed_header]
-                for payload, decoded in span.blocks:
-                    records.append(container.pack_block(self._header, seed, number, len(decoded), payload))
-                    blocks_crc = zlib.crc32(container.crc_of(records[-1]), blocks_crc)
-                    decoded_crc = container.samples_crc(decoded, decoded_crc)
-                    totals.frames += len(decoded)
-                    number += 1
-                totals.size += _send(file, b"".join(records))
-                totals.signal_energy += span.signal_energy
-                totals.noise_energy += span.noise_energy
+                file.write(self._pack(span))
+                file.flush()
                 if progress:
                     expected = audio.expected_frames
-                    progress(totals.frames / audio.rate, expected / audio.rate if expected else None)
-        end = End(totals.frames, self._source_crc, decoded_crc, blocks_crc)
-        totals.size += _send(file, container.pack_end(end, seed))
-        if audio.tags | self._added_tags != self._header.tags:
-            audio.warnings.append("tags that follow long audio cannot be kept from a pipe; give the file by name")
-        return totals
+                    progress(self.totals.frames / audio.rate, expected / audio.rate if expected else None)
+        for record in self._closing():
+            file.write(record)
+        file.flush()
+        return self.totals
 
-    def _jobs(self) -> Iterator[Callable[[], _CodedSpan]]:
-        """One for each span, and at least one. The header is made when the first span has been read."""
-        coder, number, header_bytes_left = self._coder, 0, 0
-        chunks = self._audio.samples(lossless=self._settings.mode == "lossless")
-        shortest_last = coder.span_frames // 2 if coder.span_frames > coder.block_frames else 1
-        ahead = look_ahead_frames(self._layout.rate)
-        for samples, following in _cut_spans(chunks, self._layout.channels, coder.span_frames, shortest_last, ahead):
-            self._source_crc = container.samples_crc(samples, self._source_crc)
-            if number == 0:
-                self._make_header()
-                header_bytes_left = len(self._packed_header)
-            if len(following):
-                overhead = self._header_share(header_bytes_left, len(samples))
-                header_bytes_left -= overhead
-            else:
-                overhead = header_bytes_left + container.END_BYTES
-            for start in range(0, len(samples), coder.block_frames):
-                frames = min(coder.block_frames, len(samples) - start)
-                overhead += container.block_overhead(self._header, number, frames)
-                number += 1
-            yield partial(self._code, samples, coder.prepare(samples, overhead, following) if len(samples) else list)
+    def _all_jobs(self) -> Iterator[_Job]:
+        for samples in self._audio.samples(lossless=self._settings.mode == "lossless"):
+            yield from self._jobs_for(samples)
+        yield from self._last_jobs()
 
-    def _header_share(self, bytes_left: int, frames: int) -> int:
-        """At a bit rate, long tags or a model are paid for over several spans, each with at most half its bytes."""
-        if self._settings.mode != "bitrate":
-            return bytes_left
-        return min(bytes_left, int(bytes_at(self._settings.value, frames, self._layout.rate) / 2))
+    def _jobs_for(self, samples: Samples) -> Iterator[_Job]:
+        self._waiting.add(samples)
+        while len(self._waiting) >= self._coder.span_frames + max(self._shortest_last_span, self._look_ahead):
+            yield self._take_span(self._coder.span_frames)
 
-    def _make_header(self) -> None:
+    def _last_jobs(self) -> Iterator[_Job]:
+        """At least one, so that even no audio makes a stream."""
+        while len(self._waiting) >= self._coder.span_frames + self._shortest_last_span:
+            yield self._take_span(self._coder.span_frames)
+        yield self._take_span(len(self._waiting))
+
+    @property
+    def _shortest_last_span(self) -> int:
+        """A target is hard to meet in a short span, so a shorter rest joins the span before it."""
+        return self._coder.span_frames // 2 if self._coder.span_frames > self._coder.block_frames else 1
+
+    @property
+    def _look_ahead(self) -> int:
+        return min(look_ahead_frames(self._layout.rate), MAX_SPAN_SAMPLES // self._layout.channels)
+
+    def _take_span(self, frames: int) -> _Job:
+        samples, following = self._waiting.take(frames), self._waiting.peek(self._look_ahead)
+        self._source_crc = samples_crc(samples, self._source_crc)
+        if not self._taken_frames:
+            self._open()
+        first, size, last = self._taken_frames, self._coder.block_frames, not len(following)
+        self._taken_frames += frames
+        alone = last and self._taken_frames <= size
+        overhead = self._closing_bytes() if last else self._opening_share(frames)
+        for start in range(first, first + frames, size):
+            overhead += self._writer.block_overhead(start // size, min(size, first + frames - start), only=alone)
+        return partial(self._code, samples, self._coder.prepare(samples, overhead, following) if frames else list)
+
+    def _open(self) -> None:
+        """The header waits for the first span, from which it takes its salt."""
         model = self._model
-        self._header = Header(
+        header = Header(
             layout=self._layout,
             sample_format=self._audio.sample_format,
             block_frames=self._coder.block_frames,
@@ -126,9 +145,30 @@ class Encoder:
             salt=self._source_crc & 0xFFFF,
             model_ident=model.ident,
             model_data=b"" if model.builtin else model.to_bytes(),
-            tags=self._audio.tags | self._added_tags,
         )
-        self._packed_header = container.pack_header(self._header)
+        self._writer = StreamWriter(header)
+        sides = (self._writer.side(kind, body) for kind, body in self._news().items())
+        self._opening = self._writer.packed_header + b"".join(sides)
+        self._unpaid_bytes = len(self._opening)
+
+    def _news(self) -> dict[Kind, bytes]:
+        """The tags and the metadata, where they have changed. A pipe shows some only after its audio."""
+        now = {Kind.TAGS: pack_tags(self._audio.tags | self._added_tags), Kind.METADATA: self._audio.metadata}
+        before, self._described = self._described, now
+        return {kind: body for kind, body in now.items() if body != before[kind]}
+
+    def _opening_share(self, frames: int) -> int:
+        """At a bit rate, long tags or a model are paid for over several spans, each with at most half its bytes."""
+        share = self._unpaid_bytes
+        if self._settings.mode == "bitrate":
+            share = min(share, int(bytes_at(self._settings.value, frames, self._layout.rate) / 2))
+        self._unpaid_bytes -= share
+        return share
+
+    def _closing_bytes(self) -> int:
+        self._trailer = self._news()
+        trailer_bytes = sum(len(body) + record_overhead(len(body)) for body in self._trailer.values())
+        return self._unpaid_bytes + trailer_bytes + self._writer.end_overhead(self._taken_frames, trailer_bytes)
 
     def _code(self, samples: Samples, job: Callable[[], list[CodedBlock]]) -> _CodedSpan:
         blocks, signal_energy, noise_energy = job(), 0.0, 0.0
@@ -143,26 +183,28 @@ class Encoder:
 
     def _check(self, block: CodedBlock, noise_energy: float) -> None:
         try:
-            decoded = decode_block(
-                block.payload, len(block.decoded), BlockFormat(container.VERSION, self._layout, self._model)
-            )
+            decoded = decode_block(block.payload, len(block.decoded), BlockFormat(VERSION, self._layout, self._model))
         except StreamError as error:
             raise StreamError(f"verification failed: {error}") from error
         if not np.array_equal(decoded, block.decoded) or (self._settings.mode == "lossless" and noise_energy):
             raise StreamError("verification failed: a block does not decode to the samples that it should")
 
+    def _pack(self, span: _CodedSpan) -> bytes:
+        totals = self.totals
+        records = [] if totals.size else [self._opening]
+        for payload, decoded in span.blocks:
+            records.append(self._writer.block(len(decoded), payload))
+            self._decoded_crc = samples_crc(decoded, self._decoded_crc)
+            totals.frames += len(decoded)
+        totals.signal_energy += span.signal_energy
+        totals.noise_energy += span.noise_energy
+        return self._counted(b"".join(records))
 
-def _send(file: IO[bytes], data: bytes) -> int:
-    file.write(data)
-    file.flush()
-    return len(data)
+    def _closing(self) -> Iterator[bytes]:
+        for kind, body in self._trailer.items():
+            yield self._counted(self._writer.side(kind, body))
+        yield self._counted(self._writer.end(self.totals.frames, self._source_crc, self._decoded_crc))
 
-
-def _cut_spans(
-    chunks: Iterable[Samples], channels: int, frames: int, shortest: int, ahead: int
-) -> Iterator[tuple[Samples, Samples]]:
-    """Spans of `frames`, each with up to `ahead` frames that follow. The last absorbs a rest under `shortest`."""
-    queue, chunks = FrameQueue(channels), iter(chunks)
-    while queue.fill(chunks, frames + max(shortest, ahead)) or len(queue) >= frames + shortest:
-        yield queue.take(frames), queue.peek(ahead)
-    yield queue.take(len(queue)), queue.peek(0)
+    def _counted(self, data: bytes) -> bytes:
+        self.totals.size += len(data)
+        return data

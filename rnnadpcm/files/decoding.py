@@ -1,6 +1,6 @@
 """Decoding or testing one file or pipe."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, FileError, SettingsError
 from rnnadpcm.files.jobs import Report, Running, Status
-from rnnadpcm.format.container import samples_crc
+from rnnadpcm.format.container.checksums import pieces_crc
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.inputs import File, Input, name_of, open_input
 from rnnadpcm.system.outputs import is_direct, open_output
@@ -63,7 +63,7 @@ def decode_file(file: File, target: File, options: DecodeOptions, running: Runni
 def verify_file(file: File, running: Running) -> Report:
     """Decode a stream, keep nothing, and check every checksum."""
     with open_decoder(file, DecodeOptions()) as decoder:
-        crc = checksum(_watched(decoder, running, None))
+        crc = pieces_crc(_watched(decoder, running, None))
         end, lossless = decoder.reader.end, decoder.header.settings.mode == "lossless"
         if crc != end.decoded_crc or (lossless and crc != end.source_crc):
             raise DamagedError("the decoded samples are not those that the encoder recorded")
@@ -92,7 +92,7 @@ def output_format(decoder: Decoder, target: File, options: DecodeOptions) -> Aud
     # Kaldi reads only 16-bit PCM, so a pipe does not get G.711 or 8-bit samples back.
     restore = header.settings.mode == "lossless" and not (is_direct(target) and header.layout.depth == "16")
     encoding = options.encoding or choose_encoding(container, header.layout.depth, header.sample_format, restore)
-    tags = dict(header.tags)
+    tags = decoder.reader.tags
     if not restore or decoder.start or decoder.stop is not None or options.channel is not None or options.encoding:
         tags.pop("sample_checksum", None)  # SPHERE's tools would find it false.
     return AudioFormat(container, encoding, replace(header.layout, channels=decoder.channels), tags)
@@ -112,13 +112,6 @@ def stream_report(decoder: Decoder, output: str | None, status: Status) -> Repor
         lossless=header.settings.mode == "lossless",
         warnings=tuple(decoder.warnings),
     )
-
-
-def checksum(pieces: Iterable[Samples]) -> int:
-    crc = 0
-    for piece in pieces:
-        crc = samples_crc(piece, crc)
-    return crc
 
 
 def _watched(decoder: Decoder, running: Running, encoding: pcm.Encoding | None) -> Generator[Samples, None, None]:

@@ -26,7 +26,7 @@ def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[
     if signatures.is_stream(source.peek(4)):
         decoder = Decoder(StreamReader(source))
         header, layout = decoder.header, decoder.header.layout
-        audio = Audio(layout.rate, layout.channels, header.sample_format, tags=dict(header.tags))
+        audio = Audio(layout.rate, layout.channels, header.sample_format, tags=decoder.reader.tags)
         yield decoder.pieces(threads=1), audio
     else:
         with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:

@@ -5,17 +5,23 @@ import itertools
 import tracemalloc
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SMALL_BLOCK, Pipe, read16
+from conftest import ROOT, SMALL_BLOCK, Pipe, read16
 
 import rnnadpcm
 from rnnadpcm import DamagedError, StreamError, UnsupportedError
+from rnnadpcm.decoder.scanning import intact_records
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.files.decoding import DecodeOptions, open_decoder
-from rnnadpcm.format import container
+from rnnadpcm.format.container.checksums import crc_of, sealed
+from rnnadpcm.format.container.fields import sized, varint
+from rnnadpcm.format.container.header import MAX_BLOCK_FRAMES, MAX_FRAMES, pack_header
+from rnnadpcm.format.container.records import Kind, Side, pack_end, pack_record
+from rnnadpcm.format.container.writer import StreamWriter
 from rnnadpcm.system.inputs import Input
 
 FRAMES = 3 * SMALL_BLOCK + 20
@@ -26,9 +32,21 @@ def reader_of(stream):
 
 
 def records_of(stream):
-    """The header, each block and the end record."""
-    cuts = [0, *reader_of(stream).survey().values(), len(stream) - container.END_BYTES, len(stream)]
+    """The header with the tags, each block, and the end record."""
+    reader = reader_of(stream)
+    found = intact_records(reader.source, reader.records, reader.records_at, len(stream))
+    cuts = [0, *(offset for offset, _, record in found if not isinstance(record, Side)), len(stream)]
     return [stream[start:stop] for start, stop in itertools.pairwise(cuts)]
+
+
+def header_of(stream):
+    return stream[: reader_of(stream).header_bytes]
+
+
+def with_end(stream, **changes):
+    reader = reader_of(stream)
+    end = pack_end(reader.header, reader.end._replace(**changes), crc_of(header_of(stream)))
+    return b"".join([*records_of(stream)[:-1], end])
 
 
 def flipped(stream, bit):
@@ -45,7 +63,7 @@ def assert_refused(stream):
 
 def salvage(stream):
     with open_decoder(io.BytesIO(stream), DecodeOptions(salvage=True)) as decoder:
-        return np.concatenate([np.empty((0, 1)), *decoder.pieces(threads=1)])[:, 0], decoder.warnings
+        return np.concatenate([np.empty((0, decoder.channels)), *decoder.pieces(threads=1)])[:, 0], decoder.warnings
 
 
 def muted(samples, *numbers):
@@ -123,7 +141,7 @@ def test_an_excerpt_needs_only_its_own_blocks(stream, whole):
 
 
 def test_commands_on_a_damaged_file(cli, stream, whole, here):
-    Path("a.rna").write_bytes(flipped(stream, 8 * (len(stream) - container.END_BYTES - 1)))
+    Path("a.rna").write_bytes(flipped(stream, 8 * (len(stream) - len(records_of(stream)[-1]) - 1)))
     for command in ("decode", "a.rna", "a.wav"), ("test", "a.rna"):
         assert cli(*command, status=1).stderr == "error: a.rna: the stream is cut or damaged at 0.02 s\n"
     assert [path.name for path in here.iterdir()] == ["a.rna"]
@@ -132,25 +150,22 @@ def test_commands_on_a_damaged_file(cli, stream, whole, here):
 
 
 def test_test_checks_the_samples_too(cli, stream):
-    header, *blocks, _ = records_of(stream)
-    end = reader_of(stream).end
-    forged = container.pack_end(end._replace(decoded_crc=end.decoded_crc ^ 1), container.seed_of(header))
-    Path("a.rna").write_bytes(b"".join([header, *blocks, forged]))
+    Path("a.rna").write_bytes(with_end(stream, decoded_crc=reader_of(stream).end.decoded_crc ^ 1))
     assert "not those that the encoder recorded" in cli("test", "a.rna", status=1).stderr
 
 
 def test_unknown_versions_and_models_are_refused_by_name(stream):
-    with pytest.raises(UnsupportedError, match="version 2"):
-        rnnadpcm.decode(stream[:4] + b"\2" + stream[5:])
-    header = container.pack_header(replace(reader_of(stream).header, model_ident=b"\1\2\3\4"))
-    empty = header + container.pack_end(container.End(0, 0, 0, 0), container.seed_of(header))
+    with pytest.raises(UnsupportedError, match="version 3, which needs a newer"):
+        rnnadpcm.decode(stream[:4] + b"\3" + stream[5:])
+    writer = StreamWriter(replace(reader_of(stream).header, model_ident=b"\1\2\3\4"))
+    empty = writer.packed_header + writer.end(0, 0, 0)
     with pytest.raises(UnsupportedError, match="01020304"):
         rnnadpcm.decode(empty)
     assert rnnadpcm.info(io.BytesIO(empty)).model == "unknown (01020304)"
 
 
 def test_any_byte_of_a_header_with_a_good_checksum_is_read_or_refused(stream):
-    body = records_of(stream)[0][:-4]
+    body = header_of(stream)[:-4]
     refused = 0
     for place, value in itertools.product(range(6, len(body)), (0, 0x1F, 0x7F, 0x80, 0xFF)):
         forged = body[:place] + bytes([value]) + body[place + 1 :]
@@ -159,19 +174,18 @@ def test_any_byte_of_a_header_with_a_good_checksum_is_read_or_refused(stream):
         except StreamError:
             refused += 1
         else:
-            assert header.block_frames <= container.MAX_BLOCK_FRAMES
+            assert header.block_frames <= MAX_BLOCK_FRAMES[2]
     assert refused > 20
 
 
 def test_false_sizes_allocate_nothing(stream):
-    header, *blocks, _ = records_of(stream)
-    fields, seed = reader_of(stream).header, container.seed_of(header)
+    header, fields = header_of(stream), reader_of(stream).header
     forgeries = [
         header[:5] + b"\xff\xff\xff\xff\x7f" + stream[6:],
-        container.pack_header(replace(fields, block_frames=1 << 30)),
-        container.pack_header(replace(fields, layout=replace(fields.layout, channels=1 << 20))),
-        header + container.BLOCK_MARK + b"\0\0\xff\xff\xff\xff\x7f",
-        b"".join([header, *blocks, container.pack_end(container.End(container.MAX_FRAMES, 0, 0, 0), seed)]),
+        pack_header(replace(fields, block_frames=1 << 30)),
+        pack_header(replace(fields, layout=replace(fields.layout, channels=1 << 20))),
+        header + b"\xb5R\xff\xff\xff\xff\x7f",
+        with_end(stream, frames=MAX_FRAMES),
     ]
     tracemalloc.start()
     try:
@@ -180,3 +194,82 @@ def test_false_sizes_allocate_nothing(stream):
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_damaged_tags_spare_the_audio(stream, whole):
+    for bit in range(8 * len(header_of(stream)), 8 * len(records_of(stream)[0])):
+        samples, warnings = salvage(flipped(stream, bit))
+        assert np.array_equal(samples, whole)
+        assert warnings == ["the audio is whole, but tags or other bytes of the source are lost"]
+
+
+def test_dropped_tags_are_noticed(stream):
+    assert_refused(b"".join([header_of(stream), *records_of(stream)[1:]]))
+
+
+def test_salvage_fills_in_no_more_than_the_file_could_hold(stream, whole):
+    header, first, *_ = records_of(stream)
+    far = varint(1 << 30) + b"\0" + next(reader_of(stream).blocks()).payload
+    for forged, last in (
+        (with_end(stream, frames=MAX_FRAMES), np.zeros(SMALL_BLOCK)),
+        (header + first + pack_record(Kind.BLOCK, far, crc_of(header_of(stream))), whole[:SMALL_BLOCK]),
+    ):
+        samples, warnings = salvage(forged)
+        assert len(samples) < len(forged) * SMALL_BLOCK / 8
+        assert np.array_equal(samples[:SMALL_BLOCK], whole[:SMALL_BLOCK])
+        assert np.array_equal(samples[-SMALL_BLOCK:], last)
+        assert any("longer than this file could hold" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("mark", [b"\xb5R", b"\xb5t" + varint(200_000)])
+def test_salvage_tries_few_of_many_false_marks(monkeypatch, stream, whole, mark):
+    header, *rest = records_of(stream)
+    junk, checked, crc32 = mark * (1_000_000 // len(mark)) + bytes(20_000), [], zlib.crc32
+    monkeypatch.setattr(
+        zlib, "crc32", lambda data, *start: checked.append(memoryview(data).nbytes) or crc32(data, *start)
+    )
+    assert np.array_equal(salvage(b"".join([header, junk, *rest]))[0], whole)
+    assert len(checked) < len(junk) / 50
+    assert sum(checked) < 250 * len(junk)
+
+
+@pytest.mark.parametrize("place", range(5))
+def test_unknown_records_are_skipped_or_need_a_newer_release(stream, whole, place):
+    reader = reader_of(stream)
+
+    def with_record(kind):
+        writer = StreamWriter(reader.header)
+        steps = [partial(writer.block, block.frames, block.payload) for block in reader.blocks()]
+        steps.insert(place, partial(writer.side, kind, b"of a later release"))
+        return b"".join([writer.packed_header, *(step() for step in steps), writer.end(*reader.end[:3])])
+
+    for opener, start in itertools.product((io.BytesIO, Pipe), (0, 100)):
+        assert np.array_equal(rnnadpcm.read(opener(with_record(ord("z"))), start=start)[0], whole[start:])
+    samples, warnings = salvage(with_record(ord("z")))
+    assert np.array_equal(samples, whole)
+    assert not warnings
+    for attempt in rnnadpcm.decode, salvage:
+        with pytest.raises(UnsupportedError, match="needs a newer"):
+            attempt(with_record(ord("Z")))
+
+
+def test_unknown_header_fields_are_skipped_or_need_a_newer_release(stream):
+    def with_field(kind):
+        return sealed(stream[:5] + sized(header_of(stream)[6:-4] + kind + sized(b"new")), 0)
+
+    assert reader_of(with_field(b"z")).header == reader_of(stream).header
+    with pytest.raises(UnsupportedError, match="needs a newer"):
+        reader_of(with_field(b"Z"))
+
+
+def test_version_1_is_still_checked_sought_and_salvaged():
+    stream = (ROOT / "tests/golden/small-blocks.rna").read_bytes()
+    whole, size = rnnadpcm.decode(stream, channel=0)[0], reader_of(stream).header.block_frames
+    header, first, *_ = records_of(stream)
+    for start in range(0, len(whole), size // 2 + 1):
+        assert np.array_equal(rnnadpcm.decode(stream, start=start, stop=start + 9, channel=0)[0], whole[start:][:9])
+    for place in range(0, len(stream), 7):
+        assert_refused(flipped(stream, 8 * place))
+    samples, warnings = salvage(flipped(stream, 8 * (len(header) + len(first) - 1)))
+    assert np.array_equal(samples, np.concatenate([np.zeros(size), whole[size:]]))
+    assert len(warnings) == 1

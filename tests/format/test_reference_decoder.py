@@ -8,7 +8,7 @@ import reference_decoder
 
 import rnnadpcm
 
-GOLDEN = Path(__file__).parent / "golden"
+GOLDEN = Path(__file__).parents[1] / "golden"
 # The reference decoder manages only a few thousand samples a second.
 MOST_SAMPLES = 6000
 
@@ -35,7 +35,8 @@ def test_agrees_with_the_product(path):
 
 
 def test_refuses_any_altered_byte():
-    data = rnnadpcm.encode(np.array([0, 16384, -8192], np.int16), 8000, lossless=True, tags={"title": "Hi"})
+    data = (GOLDEN / "three-frames.rna").read_bytes()
+    reference_decoder.decode(data)
     for place in range(len(data)):
         altered = bytearray(data)
         altered[place] ^= 1

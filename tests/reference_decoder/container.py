@@ -1,4 +1,4 @@
-"""format.md: the header, the blocks and the end record."""
+"""format-1.md: the header, the blocks and the end record."""
 
 import zlib
 from types import SimpleNamespace

@@ -1,4 +1,4 @@
-"""The notation of format.md: fields, checksums, and what it means to be invalid."""
+"""The notation of format-1.md: fields, checksums, and what it means to be invalid."""
 
 import zlib
 
