@@ -65,6 +65,6 @@ def test_one(data):
 
 if __name__ == "__main__":
     # Whoever makes a stream can give it the checksum of whatever it decodes to.
-    channel._checksum = lambda samples: mock.ANY
+    channel.checksum = lambda samples: mock.ANY
     short = [path for path in sorted(GOLDEN.glob("*.rna")) if not path.name.startswith("long")]
     fuzz(test_one, [take_apart(in_todays_container(path)) for path in short])

@@ -4,6 +4,7 @@ import functools
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rnnadpcm.encoder import noise_plan
 from rnnadpcm.encoder.channel_writer import CodedChannel, write_channel
@@ -60,15 +61,7 @@ class ChannelEncoder:
         return beam._replace(rate_weight=beam.rate_weight * WHITE_RATE_WEIGHT) if self._settings.tune == "snr" else beam
 
     def lossy_grid(self, coarseness: float) -> LossyGrid:
-        """The planned steps times 2^coarseness. The cells moves with them, so the size changes smoothly."""
-        unit = FINEST_UNIT if self._unit is None else self._unit
-        octaves = self._plan.octaves_at(coarseness)
-        # np.median would import numpy.ma, which takes as long as coding two seconds of speech.
-        fraction = float(np.sort(octaves)[len(octaves) // 2]) % 1
-        rungs = np.rint(2 * (octaves - fraction))
-        rungs[rungs / 2 + fraction < unit + math.log2(EXACT_BELOW)] = 2 * unit - 2
-        fine = min(round((2**fraction - 1) * FINE_STEPS), FINE_STEPS - 1)
-        return LossyGrid(unit, self._plan.segment_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
+        return grid_for(self._plan, coarseness, self._unit)
 
     def search(self, grid: Grid, beam: Beam, keep_snapshots: bool = False) -> Search:
         quantizer, values = grid.quantizer(), self.values
@@ -116,11 +109,28 @@ class ChannelEncoder:
     @functools.cached_property
     def _plan(self) -> noise_plan.NoisePlan:
         rate, frames = self._layout.rate, len(self.samples)
-        starts = np.arange(frames)[self._scaling.sounding(frames)][:: noise_plan.segment_size_at(rate)]
-        levels = np.maximum(self._levels[starts * len(self._levels) // frames] * 4.0**self._scaling.shift, 1e-9)
+        size = noise_plan.segment_size_at(rate)
+        levels = self._levels_at(np.arange(frames)[self._scaling.sounding(frames)][::size])
         if self._settings.tune == "snr":
             return noise_plan.white_plan(rate, levels)
-        return noise_plan.perceptual_plan(self.values, rate, levels)
+        return noise_plan.perceptual_plan(self.values, rate, size, levels)
+
+    def _levels_at(self, frames: NDArray[np.int64]) -> Doubles:
+        """The speaker's level, on the working scale."""
+        levels = self._levels[frames * len(self._levels) // len(self.samples)]
+        return np.maximum(levels * 4.0**self._scaling.shift, 1e-9)
+
+
+def grid_for(plan: noise_plan.NoisePlan, coarseness: float, unit: int | None) -> LossyGrid:
+    """The planned steps times 2^coarseness. The rungs move with them, so the size changes smoothly."""
+    unit = FINEST_UNIT if unit is None else unit
+    octaves = plan.octaves_at(coarseness)
+    # np.median would import numpy.ma, which takes as long as coding two seconds of speech.
+    fraction = float(np.sort(octaves)[len(octaves) // 2]) % 1
+    rungs = np.rint(2 * (octaves - fraction))
+    rungs[rungs / 2 + fraction < unit + math.log2(EXACT_BELOW)] = 2 * unit - 2
+    fine = min(round((2**fraction - 1) * FINE_STEPS), FINE_STEPS - 1)
+    return LossyGrid(unit, plan.segment_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
 
 
 def smoother_for(rate: int, tune: Tune) -> int:

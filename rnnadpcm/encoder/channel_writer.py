@@ -7,7 +7,7 @@ import numpy as np
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.search import Search
 from rnnadpcm.format import smoother
-from rnnadpcm.format.channel import _checksum
+from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.scaling import NATIVE_SHIFT, Scaling
@@ -25,20 +25,29 @@ class CodedChannel(NamedTuple):
 def write_channel(
     scaling: Scaling, grid: Grid, path: Search, wanted: Floats, choice: int, frames: int, depth: Depth
 ) -> CodedChannel:
-    """Write the search's path, with as much of smoother `choice` as brings it nearest to the `wanted` values."""
-    writer, quantizer, values = RangeWriter(), path.quantizer, path.trace[VALUE, run_in(grid) :][: len(wanted)]
+    writer = RangeWriter()
+    write_scaling(writer, scaling)
+    decoded = scaling.restore(write_waveform(writer, grid, path, wanted, choice), frames, depth)
+    return CodedChannel(bytes([KINDS[type(grid)]]) + checksum(decoded) + writer.finish(), decoded)
+
+
+def write_scaling(writer: RangeWriter, scaling: Scaling) -> None:
     writer.numbers(fold_signs([scaling.shift - NATIVE_SHIFT, scaling.offset, len(scaling.silences) // 2]))
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
+
+
+def write_waveform(writer: RangeWriter, grid: Grid, path: Search, wanted: Floats, choice: int) -> Floats:
+    """Write the search's path, with as much of smoother `choice` as brings its values nearest to the `wanted` ones."""
+    values = path.trace[VALUE, run_in(grid) :][: len(wanted)]
     for numbers in grid.lists():
         writer.numbers(numbers)
     if isinstance(grid, LossyGrid):
-        errors = smoother.estimate(path.trace, quantizer, len(values), choice)
+        errors = smoother.estimate(path.trace, path.quantizer, len(values), choice)
         strength = fit_strength(errors, wanted - values)
         values = smoother.apply(values, errors, strength)
         writer.numbers([choice + 1, strength + 1])
     path.write(writer)
-    decoded = scaling.restore(values, frames, depth)
-    return CodedChannel(bytes([KINDS[type(grid)]]) + _checksum(decoded) + writer.finish(), decoded)
+    return values
 
 
 def fit_strength(estimated: Floats, actual: Floats) -> int:

@@ -87,8 +87,8 @@ class _Bands(NamedTuple):
 
 
 @functools.lru_cache(8)
-def _bands(rate: int, masking: Masking) -> _Bands:
-    size = segment_size_at(rate) * 8 // 5 // 2 * 2
+def _bands(rate: int, segment_size: int, masking: Masking) -> _Bands:
+    size = segment_size * 8 // 5 // 2 * 2
     window = np.hanning(size + 2)[1:-1]
     hz = np.linspace(0, rate / 2, size // 2 + 1)
     barks = _barks(hz)
@@ -104,10 +104,10 @@ def _bands(rate: int, masking: Masking) -> _Bands:
     return _Bands(window.astype(np.float32), starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts))
 
 
-def perceptual_plan(values: Floats, rate: int, levels: Doubles) -> NoisePlan:
+def perceptual_plan(values: Floats, rate: int, segment_size: int, levels: Doubles) -> NoisePlan:
     """Noise that follows the speech part of the way, in time and in frequency."""
     masking = WIDE if rate >= WIDE_FROM_HZ else NARROW
-    segment_size, bands = segment_size_at(rate), _bands(rate, masking)
+    bands = _bands(rate, segment_size, masking)
     # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
     size, surplus = len(bands.window), max(rate / 16000, 1)
     padded = np.zeros(len(values) + 2 * size, np.float32)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnnadpcm.encoder.banded import BandedEncoder
 from rnnadpcm.encoder.channel import ChannelEncoder
 from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.level import LevelTracker
 from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.encoder.split import has_envelope, sizes_for
 from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.block import BLOCK_FRAMES, SIZE_BYTES, _is_subnormal, join_channels
@@ -34,6 +36,7 @@ def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | N
 
 TARGET_SECONDS = 30
 MAX_SPAN_SAMPLES = 1 << 22
+MAX_BLOCK_STRETCH = 4
 
 
 class CodedBlock(NamedTuple):
@@ -46,7 +49,10 @@ class SpanCoder:
         if settings.mode == "max_error" and layout.depth == "float":
             raise SettingsError("max-error counts integer steps, and these samples are floats")
         self._layout, self._settings, self._model = layout, settings, model
-        self.block_frames = min(block_frames or BLOCK_FRAMES, MAX_SPAN_SAMPLES // layout.channels)
+        full, low = sizes_for(layout, settings)
+        # The predictor starts afresh in each block, so a block should hold as many coded samples with a split.
+        usual_frames = BLOCK_FRAMES * min(round(full / low), MAX_BLOCK_STRETCH)
+        self.block_frames = min(block_frames or usual_frames, MAX_SPAN_SAMPLES // layout.channels)
         frames = min(TARGET_SECONDS * layout.rate, MAX_SPAN_SAMPLES // layout.channels)
         blocks = max(round(frames / self.block_frames), 1) if settings.mode in ("bitrate", "snr") else 1
         self.span_frames = blocks * self.block_frames
@@ -84,7 +90,7 @@ class SpanCoder:
                 if data := shortcut(columns, channel, seen):
                     shortcuts[number, channel] = data
                 else:
-                    encoders[number, channel] = ChannelEncoder(
+                    encoders[number, channel] = (BandedEncoder if has_envelope(settings) else ChannelEncoder)(
                         columns[channel], levels[number][channel], self._layout, settings, self._model
                     )
         overhead_bytes += sum(map(len, shortcuts.values())) + SIZE_BYTES * len(blocks) * (len(channels) - 1)

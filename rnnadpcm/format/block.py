@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.errors import UnsupportedError
+from rnnadpcm.format.banded import read_banded
 from rnnadpcm.format.channel import read_channel
-from rnnadpcm.format.grids import GRIDS, MAX_SEGMENT_SIZE, Kind, check
+from rnnadpcm.format.grids import GRIDS, LONGEST_BLOCK, Kind, check
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Depth, Layout, Samples
 
-BLOCK_FRAMES = MAX_SEGMENT_SIZE
+BLOCK_FRAMES = 65536
 SIZE_BYTES = 3
 
 
@@ -62,7 +63,7 @@ def decode_block(
     """Decode a block, or only some channels as far as frame `stop`. `predictions` stand in for the samples."""
     version, layout, model = form
     stop = frames if stop is None else min(stop, frames)
-    check(0 < frames <= BLOCK_FRAMES, "length")
+    check(0 < frames <= (LONGEST_BLOCK if version > 1 else BLOCK_FRAMES), "length")
     parts = _split_channels(payload, layout.channels)
     wanted = range(layout.channels) if channels is None else channels
     samples = np.empty((stop, len(wanted)), np.float32)
@@ -79,6 +80,8 @@ def decode_block(
             samples[:, column] = _constant(data[1:], layout.depth)
         elif data[0] in GRIDS:
             samples[:, column] = read_channel(data, frames, stop, layout.depth, model, predictions)
+        elif data[0] == Kind.BANDED:
+            samples[:, column] = read_banded(data, frames, stop, layout.depth, model, predictions)
         else:
             raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
     return samples

@@ -16,6 +16,7 @@ Numbers = NDArray[np.int64]
 Read = Callable[[int], Numbers]
 
 MAX_SEGMENT_SIZE = 65536
+LONGEST_BLOCK = 1 << 20
 MAX_STEP = 1 << 18
 MAX_UNIT = 15
 RUNGS = range(-20, 35)
@@ -59,6 +60,7 @@ class Kind(enum.IntEnum):
     VALUE_SET = 3
     LOSSY = 4
     FIXED_RATE = 5
+    BANDED = 6
 
 
 def fold_signs(values: ArrayLike) -> Numbers:
@@ -80,7 +82,7 @@ def _one_segment(
     kind: int, step: float, unit: float = 1, exact_up_to: float = 0, levels: Floats = NO_LEVELS
 ) -> Quantizer:
     check(step <= MAX_STEP, "step")
-    return Quantizer(kind, MAX_SEGMENT_SIZE + RUN_IN, np.array([step], np.float32), unit, exact_up_to, levels)
+    return Quantizer(kind, LONGEST_BLOCK + RUN_IN, np.array([step], np.float32), unit, exact_up_to, levels)
 
 
 def _unit(number: int) -> int:

@@ -33,6 +33,13 @@ class Scaling(NamedTuple):
         edges = np.minimum(self.silences, frame)
         return frame - int(edges[1::2].sum() - edges[::2].sum())
 
+    def silenced(self, values: Floats, depth: Depth) -> Floats:
+        """The decoded samples for working values from which the silence was not cut out."""
+        samples = self._replace(silences=self.silences[:0]).restore(values, len(values), depth)
+        for start, stop in self.silences.reshape(-1, 2).tolist():
+            samples[start:stop] = 0
+        return samples
+
     def restore(self, values: Floats, frames: int, depth: Depth) -> Floats:
         """The decoded samples for some working values."""
         if depth == "float":

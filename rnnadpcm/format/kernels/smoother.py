@@ -5,7 +5,7 @@ Windows overlap by half, and 16 of them go through together, one in each lane.
 
 from numpy import float32 as f32
 
-from rnnadpcm.format.kernels.fourier import transform
+from rnnadpcm.format.kernels.fourier import merge
 from rnnadpcm.format.kernels.memory import BATCH
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_REACH, SMOOTHER_SIGNALS
 from rnnadpcm.runtime.lanes import Array, Record, batch, inline, kernel, log2, root, row, store_row, store_window
@@ -25,7 +25,7 @@ def _analyse(work: Record, tables: Record, signals: Array, start: int, signal: i
             work.real[place, window] = signals[start + window * (size // 2) + n]
         store_row(work.real, place, row(work.real, place) * tables.sines[n])
         store_row(work.imaginary, place, batch(0))
-    transform(work, tables)
+    merge(work.real, work.imaginary, tables.cosines, tables.sines, size, 1)
     for k in range(bins):
         real, imaginary = row(work.real, k), row(work.imaginary, k)
         power = (real * real + imaginary * imaginary) * f32(32 / size) + POWER_FLOOR
@@ -101,7 +101,7 @@ def estimate_errors(works: Array, tables: Array, weights: Array, signals: Array,
         for signal in range(SMOOTHER_SIGNALS):
             _analyse(work, table, signals, signal * len(errors) + start, signal)
         _estimate(work, table, weights[0], kept, group)
-        transform(work, table)
+        merge(work.real, work.imaginary, table.cosines, table.sines, size, 1)
         for n in range(size):
             store_row(work.real, n, row(work.real, n) * (table.sines[n] * f32(8 / size)))
             for window in range(BATCH):

@@ -21,6 +21,12 @@ def _first_count(cells: Cells, mean: f32, scale: f32, index: int) -> int:
     return int(tail(z) * SHARED_COUNTS) + 2 * (index - bounds(cells[2])[0])
 
 
+@inline
+def put_index(coder: Record, data: Array, cells: Cells, mean: f32, scale: f32, index: int) -> None:
+    first = _first_count(cells, mean, scale, index)
+    rangecoder.put(coder, data, first, _first_count(cells, mean, scale, index + 1) - first)
+
+
 @kernel
 def put_indices(
     coders: Array,
@@ -38,12 +44,10 @@ def put_indices(
         for t in range(max(segment * size, start), min((segment + 1) * size, stop)):
             mean, scale = trace[MEAN * stride + t], trace[SCALE * stride + t]
             if quantizer.kind == FIXED_RATE:
-                first, count = TOTAL // len(levels) * indices[t], TOTAL // len(levels)
+                rangecoder.put(coder, data, TOTAL // len(levels) * indices[t], TOTAL // len(levels))
             else:
                 cells = cells_at(quantizer, levels, mean, scale, steps[segment])
-                first = _first_count(cells, mean, scale, indices[t])
-                count = _first_count(cells, mean, scale, indices[t] + 1) - first
-            rangecoder.put(coder, data, first, count)
+                put_index(coder, data, cells, mean, scale, indices[t])
 
 
 @inline

@@ -1,0 +1,127 @@
+"""A signal as tiles of time and frequency: their powers, and the signal that gains and noise make of them.
+
+With windows of `size` samples, tile j covers the samples from (j - 1/2) size to (j + 1) size.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.runtime.arrays import F4, I4, Floats, Integers, aligned_zeros
+from rnnadpcm.runtime.loader import Kernel
+
+BAND_EDGES = (
+    *(0, 2, 4, 6, 8, 11, 14, 18, 23, 29, 36, 44, 52, 61, 70, 80, 96, 112, 128, 144, 160, 176, 192),
+    *(224, 256, 288, 320, 352, 384, 416, 448, 512, 640, 1024, 2048, 4096),
+)
+"""In bins, which are about 50 Hz wide. Bands widen as the ear's do, but more slowly, since a band's fill is flat."""
+SIZE_UNIT = 32
+SIZES = tuple(sorted(odd * SIZE_UNIT << bits for odd in range(1, 16, 2) for bits in range(10) if odd << bits <= 512))
+"""The sizes of window. A large odd factor would make the transform slow."""
+
+_I8 = np.dtype("i8")
+_MODULE = "rnnadpcm.format.kernels.tiles"
+_MAKE_NOISE = Kernel(_MODULE, "make_noise", (F4,))
+_ANALYSE = Kernel(_MODULE, "analyse", (F4, F4, I4, F4, I4, F4, _I8, F4, F4))
+_SYNTHESISE = Kernel(_MODULE, "synthesise", (F4, F4, I4, F4, I4, I4, F4, F4, F4, F4, _I8, F4))
+_NOISE_LENGTH = 4096 + BATCH
+_TAYLOR_TERMS = 20
+
+Flags = NDArray[np.bool_]
+
+
+class Spectra(NamedTuple):
+    bins: Floats
+    """By group, part (real or imaginary), bin and tile."""
+    powers: Floats
+    """By tile and band. White noise has its variance in every band."""
+
+
+def tile_count(samples: int, size: int) -> int:
+    return -(-(samples + size // 2) // size)
+
+
+@functools.cache
+def band_widths(size: int) -> Integers:
+    """How many bins each band has, counting the negative frequencies."""
+    return np.bincount(_bands(size)).astype(I4)
+
+
+@functools.cache
+def _bands(size: int) -> Integers:
+    bins = np.arange(size)
+    frequencies = np.minimum(np.minimum(bins, size - bins), size // 2 - 1)
+    return (np.searchsorted(BAND_EDGES, frequencies, "right") - 1).astype(I4)
+
+
+@functools.cache
+def tables(size: int) -> tuple[Floats, Floats, Integers]:
+    """Cosines and sines of multiples of pi / size, from their series so that they are the same everywhere."""
+    angles = np.arange(2 * size) * (np.pi / size)
+    cosines = sines = np.ones(2 * size)
+    for n in range(2 * _TAYLOR_TERMS, 0, -2):
+        cosines = 1 - cosines * (angles * angles) / (n * (n - 1))
+        sines = 1 - sines * (angles * angles) / (n * (n + 1))
+    order = np.zeros(1, I4)
+    while size % (2 * len(order)) == 0:
+        order = np.concatenate([2 * order, 2 * order + 1])
+    cosines, sines = np.rint(np.stack([cosines, sines * angles]) * 2**24) / 2**24 + 0.0
+    return cosines.astype(F4), sines.astype(F4), order
+
+
+@functools.cache
+def _noise() -> Floats:
+    noise = np.zeros(_NOISE_LENGTH, F4)
+    _MAKE_NOISE(noise)
+    return noise
+
+
+@functools.cache
+def _sources(size: int, source_size: int) -> Integers:
+    bins = np.arange(size, dtype=I4)
+    signed = np.where(bins <= size // 2, bins, bins - size)
+    return np.where((2 * abs(signed) < min(size, source_size)) | (size == source_size), signed % source_size, -1)
+
+
+def _blank(groups: int, size: int) -> Floats:
+    return np.zeros(groups * BATCH * size + size // 2, F4)
+
+
+def _by_group(cells: Floats, groups: int) -> Floats:
+    padded = np.zeros((groups * BATCH, cells.shape[1]), F4)
+    padded[: len(cells)] = cells
+    return np.ascontiguousarray(padded.reshape(groups, BATCH, -1).transpose(0, 2, 1))
+
+
+def analyse(signal: Floats, size: int, wanted: Flags) -> Spectra:
+    """The first `len(wanted)` tiles. Those that are not wanted may be left as zeros."""
+    groups, widths = -(-len(wanted) // BATCH), band_widths(size)
+    padded = _blank(groups, size)
+    kept = signal[: len(padded) - size // 2]
+    padded[size // 2 :][: len(kept)] = kept
+    bins = aligned_zeros(groups * 2 * size * BATCH, F4).reshape(groups, 2, size, BATCH)
+    energies = np.zeros((groups, len(widths), BATCH), F4)
+    busy = np.flatnonzero(np.logical_or.reduceat(wanted, np.arange(0, len(wanted), BATCH))).astype(_I8)
+    _ANALYSE(*tables(size), aligned_zeros(2 * size * BATCH, F4), _bands(size), padded, busy, bins, energies)
+    return Spectra(
+        bins, energies.transpose(0, 2, 1).reshape(-1, len(widths))[: len(wanted)] / (widths * size).astype(F4)
+    )
+
+
+def synthesise(spectra: Spectra, size: int, gains: Floats, fills: Floats, seed: int = 0) -> Floats:
+    """The signal at the rate of this `size`. `gains` multiply each cell's power, and `fills` are powers of noise.
+
+    Both are on the scale of the spectra's own powers.
+    """
+    groups, _, source_size, _ = spectra.bins.shape
+    assert gains.shape == fills.shape == (len(spectra.powers), len(band_widths(size)))
+    scale, signal = np.float32(source_size), _blank(groups, size)
+    cells = (
+        _by_group(amplitudes.astype(F4), groups) for amplitudes in (np.sqrt(gains) / scale, np.sqrt(fills / scale))
+    )
+    shape = *tables(size), aligned_zeros(4 * size * BATCH, F4), _bands(size), _sources(size, source_size)
+    _SYNTHESISE(*shape, spectra.bins, *cells, _noise(), np.array([seed], _I8), signal)
+    return signal[size // 2 :]
