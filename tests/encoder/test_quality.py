@@ -6,7 +6,7 @@ import soundfile
 from conftest import SAMPLES, read16
 
 import rnnadpcm
-from rnnadpcm.format import smoother
+from rnnadpcm.encoder import channel_writer
 
 
 def snr(original, decoded):
@@ -42,7 +42,7 @@ def test_the_samples_keep_their_rate_and_quality(name, most_kbps, least_snr, mos
 def test_the_smoother_raises_the_snr(monkeypatch, name, tune):
     samples, rate = soundfile.read(SAMPLES / f"{name}.wav", dtype="int16", frames=40000)
     smoothed = snr(samples, round_trip(samples, rate, tune=tune)[0])
-    monkeypatch.setattr(smoother, "fit_strength", lambda *_: 0)
+    monkeypatch.setattr(channel_writer, "fit_strength", lambda *_: 0)
     assert smoothed > snr(samples, round_trip(samples, rate, tune=tune)[0]) + 0.2
 
 
