@@ -72,7 +72,9 @@ def contents(folder):
 @pytest.fixture(scope="session", autouse=True)
 def every_kernel_that_ran_would_be_shipped():
     yield
-    missed = {(kernel.name, kernel.predictor) for kernel in loader._loaded.keys() - declared_kernels()}
+    # The loops around a user's own predictor depend on the size of its state.
+    missed = loader._loaded.keys() - declared_kernels()
+    missed = {(kernel.name, kernel.predictor) for kernel in missed if ".predictors.own." not in kernel.predictor}
     assert not missed, "the build does not find these kernels: put them at the top level of a module"
 
 

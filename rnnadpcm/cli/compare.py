@@ -10,25 +10,31 @@ import click
 from rnnadpcm.audio.signatures import suffix_of
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.compare.against import Rival
-from rnnadpcm.compare.baselines import PREDICTOR_NAMES
+from rnnadpcm.compare.baselines import PREDICTOR_NAMES, load_predictor
+from rnnadpcm.compare.learning import measure_learning
 from rnnadpcm.compare.reports import Report
 from rnnadpcm.compare.results import Rate, Row
 from rnnadpcm.compare.trials import Comparison, compare
 from rnnadpcm.corpus.walk import Entry, find_recordings
 from rnnadpcm.errors import Error
 from rnnadpcm.format.container import MIN_RATE
-from rnnadpcm.format.model import MODEL_NAMES, ModelChoice, read_model
 from rnnadpcm.settings import DEFAULT_EFFORT, Tune
 from rnnadpcm.system.outputs import open_output, refuse_inputs
 
-_EXTRAS = {"pesq": "pesq", "stoi": "pystoi", "plot": "matplotlib"}
+_EXTRAS = {"pesq": "pesq", "stoi": "pystoi", "zimtohrli": "zimtohrli", "visqol": "visqol", "plot": "matplotlib"}
 """The module that each option needs. Its extra has the option's name."""
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @click.command("compare", short_help="Measure the predictors, or other codecs, on your audio.")
 @click.argument("paths", nargs=-1, metavar="INPUT...")
-@click.option("--model", "models", multiple=True, metavar="NAME|FILE", help="rnn, paper, lms18, rls18 or a model file.")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="rnn, paper, lms18, rls18, a model file, or a predictor of your own in a .py file, which is run.",
+)
 @click.option("--bitrate", "bitrates", type=float, multiple=True, metavar="KBPS", help="[default: 2 bits a sample]")
 @click.option("--bits", type=int, multiple=True, metavar="2..5", help="Classical ADPCM: so many bits for every sample.")
 @click.option(
@@ -38,9 +44,12 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 @click.option("--against", multiple=True, metavar="PATH", help="Score this file or tree of streams or decoded audio.")
 @click.option("--pesq", is_flag=True, help="Add PESQ (ITU-T P.862).")
 @click.option("--stoi", is_flag=True, help="Add STOI.")
+@click.option("--zimtohrli", is_flag=True, help="Add Zimtohrli.")
+@click.option("--visqol", is_flag=True, help="Add ViSQOL.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--plot", metavar="FILE", help="Draw one file in detail, or SNR against rate, as .png, .svg or .pdf.")
+@click.option("--learning", is_flag=True, help="With --plot, draw how fast each predictor learns instead.")
 @click.option("-f", "--force", is_flag=True, help="Replace the picture if it exists.")
 @arguments.raw_input
 @arguments.files_from
@@ -62,7 +71,10 @@ def command(
     quiet: bool,
     pesq: bool,
     stoi: bool,
+    zimtohrli: bool,
+    visqol: bool,
     plot: str | None,
+    learning: bool,
     raw: str | None,
     rate: int | None,
     channels: int | None,
@@ -76,21 +88,22 @@ def command(
     Examples:
       rnnadpcm compare talk.wav --plot talk.png
       rnnadpcm compare corpus/ --model rnn --bitrate 8 --bitrate 16 --csv
+      rnnadpcm compare corpus/ --model my_predictor.py --model lms18
       rnnadpcm compare corpus/ --against decoded/ --pesq
     """
     if as_json and as_csv:
         raise click.UsageError("--json and --csv contradict each other; give one of them")
     if plot is not None and suffix_of(plot) not in _PICTURE_SUFFIXES:
         raise click.UsageError(f"--plot takes a name that ends in one of {', '.join(_PICTURE_SUFFIXES)}")
-    perceptual = ["pesq"] * pesq + ["stoi"] * stoi
+    perceptual = ["pesq"] * pesq + ["stoi"] * stoi + ["zimtohrli"] * zimtohrli + ["visqol"] * visqol
     _require(perceptual + ["plot"] * bool(plot))
 
     rates = [*(Rate("bitrate", value) for value in bitrates), *(Rate("bits", value) for value in bits)]
     names = models or (PREDICTOR_NAMES if rates or not against else ())
     rates = list(dict.fromkeys(rates or [Rate()] * bool(names)))
-    choices: dict[str, ModelChoice] = {
-        name: name if name in (*PREDICTOR_NAMES, *MODEL_NAMES) else read_model(name) for name in names
-    }
+    if learning and not (plot and names):
+        raise click.UsageError("--learning draws predictors; give --plot FILE, and a --model if there is --against")
+    choices = {name: load_predictor(name) for name in names}
     raw_format = arguments.raw_format(raw, rate, channels)
     comparison = Comparison(choices, rates, tune, effort, perceptual=perceptual, raw=raw_format)
     with arguments.usage_errors():
@@ -113,7 +126,9 @@ def command(
         if plot and picture:
             from rnnadpcm.compare.plots import draw
 
-            draw(report.rows, picture.file, suffix_of(plot)[1:], messages.printable)
+            files = list(dict.fromkeys(row.file for row in report.rows if row.rate))
+            learned = measure_learning(files, choices, raw_format) if learning and files else None
+            draw(report.rows, learned, picture.file, suffix_of(plot)[1:], messages.printable)
     if report.errors:
         raise click.exceptions.Exit(1)
 

@@ -1,10 +1,14 @@
 """The list of the predictors that `compare` knows by name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rnnadpcm.compare.own_predictor import OwnPredictor
 from rnnadpcm.compare.predictors.linear import Baseline
 from rnnadpcm.compare.predictors.lms18.architecture import LMS18
 from rnnadpcm.compare.predictors.rls18.architecture import RLS18
 from rnnadpcm.encoder.search import search_kernel
-from rnnadpcm.format.model import Model, ModelChoice, choose_model
+from rnnadpcm.format.model import MODEL_NAMES, Model, ModelChoice, choose_model, read_model
 from rnnadpcm.format.replay import replay_kernel
 
 BASELINES: dict[str, Baseline] = {"lms18": LMS18, "rls18": RLS18}
@@ -14,6 +18,25 @@ KERNELS = [
 ]
 
 
+PredictorChoice = ModelChoice | OwnPredictor
+
+
+def load_predictor(name: str) -> PredictorChoice:
+    """What a word of the command line stands for. Nothing else ever runs a Python file."""
+    if name in (*PREDICTOR_NAMES, *MODEL_NAMES):
+        return name
+    return OwnPredictor(name) if name.lower().endswith(".py") else read_model(name)
+
+
 def choose_predictor(choice: ModelChoice, rate: int) -> Model:
     """As `choose_model`, with the baselines' names as well."""
     return BASELINES[choice] if isinstance(choice, str) and choice in BASELINES else choose_model(choice, rate)
+
+
+@contextmanager
+def running(choice: PredictorChoice, rate: int) -> Iterator[Model]:
+    if isinstance(choice, OwnPredictor):
+        with choice.running() as model:
+            yield model
+    else:
+        yield choose_predictor(choice, rate)

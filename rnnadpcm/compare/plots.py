@@ -9,7 +9,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
+from rnnadpcm.compare.learning import POINT_SAMPLES, RUN_SAMPLES, RUNS, Learning
 from rnnadpcm.compare.metrics import segment_frames
 from rnnadpcm.compare.results import Detail, Mean, Row, summarize
 from rnnadpcm.runtime.arrays import Doubles
@@ -33,10 +35,18 @@ _OTHER_COLOURS = ("#e69f00", "#56b4e9", "#7f7f7f", "#6a3d9a", "#8c564b", "#bcbd2
 _MOST_POINTS = 600
 _SMOOTHED_SEGMENTS = 5
 _LONGEST_NAME = 48
+_UNIT_COLOURS = ("#e69f00", "#56b4e9", "#6a3d9a")
+_POINTS_AN_OCTAVE = 2
 
 
-def draw(rows: Sequence[Row], file: IO[bytes], picture_format: str, printable: Callable[[str], str]) -> None:
-    """One file in detail, if its rows have that; otherwise SNR against rate."""
+def draw(
+    rows: Sequence[Row],
+    learning: Learning | None,
+    file: IO[bytes],
+    picture_format: str,
+    printable: Callable[[str], str],
+) -> None:
+    """Learning, if that was measured; or one file in detail, if its rows have that; or else SNR against rate."""
 
     def shown(name: str) -> str:
         name = printable(name)
@@ -46,8 +56,12 @@ def draw(rows: Sequence[Row], file: IO[bytes], picture_format: str, printable: C
     colours = {name: COLOURS.get(name, _OTHER_COLOURS[i % len(_OTHER_COLOURS)]) for i, name in enumerate(models)}
     # The font may lack a name's letters, which is no cause for alarm.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        details = [(row, row.detail) for row in rows if row.detail]
-        figure = _one_file(details, colours, shown) if details else _curves(summarize(rows), colours, shown)
+        if learning:
+            figure = _learning(learning, colours, shown)
+        elif details := [(row, row.detail) for row in rows if row.detail]:
+            figure = _one_file(details, colours, shown)
+        else:
+            figure = _curves(summarize(rows), colours, shown)
         figure.savefig(file, format=picture_format, dpi=100)
 
 
@@ -113,3 +127,38 @@ def _curves(means: Sequence[Mean], colours: dict[str, str], shown: Callable[[str
     labels = [shown(model) + ", fixed rate" * fixed for model, fixed in curves]
     figure.legend(panels[0].lines, labels, loc="outside right center")
     return figure
+
+
+def _learning(learning: Learning, colours: dict[str, str], shown: Callable[[str], str]) -> Figure:
+    figure = Figure((9, 6.5))
+    axes = figure.subplot_mosaic([["cold", "changed"], ["weights", "weights"]])
+    change = "a change of speaker (the next file)" if learning.files > 1 else "a cut to another place in the file"
+    axes["changed"].sharey(axes["cold"])
+    axes["cold"].set(title="From a cold start", ylabel="prediction error over signal, dB")
+    axes["changed"].set(title=f"After {change}")
+    for name, curves in learning.curves.items():
+        for panel, curve in ("cold", curves.cold), ("changed", curves.changed):
+            axes[panel].semilogx(*_by_octaves(curve), color=colours[name])
+            axes[panel].semilogx(*_by_octaves(curves.warm), ":", color=colours[name])
+            axes[panel].set_xlabel("samples")
+            axes[panel].xaxis.set_major_formatter(ScalarFormatter())
+
+    times, weights = (np.arange(len(learning.output)) + 1) * POINT_SAMPLES, axes["weights"]
+    for unit, colour in enumerate(_UNIT_COLOURS):
+        weights.plot(times, learning.hidden[:, unit], color=colour, linewidth=0.7)
+        weights.plot(times, learning.output[:, unit], color=colour, linewidth=2)
+    weights.axvline(RUN_SAMPLES, color="black", linestyle="--", linewidth=0.8)
+    title = "The 18 weights of paper in one run, with the change dashed. A colour is a unit; its output weight is bold."
+    weights.set(title=title, xlabel="samples", ylabel="weight", xlim=(0, 2 * RUN_SAMPLES))
+    figure.suptitle(f"Mean of {RUNS} runs at {learning.rate} Hz. Dotted: the same samples, reached without a break.")
+    labels = [shown(name) for name in learning.curves]
+    columns = 6 if max(map(len, labels)) < 16 else 2
+    figure.legend(axes["cold"].lines[::2], labels, loc="outside lower center", ncols=columns)
+    return figure
+
+
+def _by_octaves(curve: Doubles) -> tuple[Doubles, Doubles]:
+    """Times, and means over stretches that look equally long on a logarithmic axis."""
+    count = round(_POINTS_AN_OCTAVE * np.log2(len(curve))) + 1
+    edges = np.unique([0, *np.geomspace(1, len(curve), count).round().astype(int)])
+    return (edges[:-1] + edges[1:]) * POINT_SAMPLES / 2, np.add.reduceat(curve, edges[:-1]) / np.diff(edges)

@@ -8,6 +8,7 @@ from typing import Any
 
 from wcwidth import wcswidth
 
+from rnnadpcm.compare.intervals import CONFIDENCE
 from rnnadpcm.compare.results import FIGURES, Figures, Mean, Row, differences, summarize
 from rnnadpcm.compare.trials import Comparison
 from rnnadpcm.version import __version__
@@ -20,6 +21,8 @@ _COLUMNS = {
     "prediction_gain_db": ("gain", 2),
     "pesq": ("PESQ", 2),
     "stoi": ("STOI", 3),
+    "zimtohrli": ("Zimt.", 2),
+    "visqol": ("ViSQOL", 2),
 }
 """Each figure's heading and decimals."""
 _CELL_WIDTH = 8
@@ -53,16 +56,23 @@ class Report:
             "settings": settings,
             "files": [{"file": row.file} | _fields(row) for row in self.rows],
             "summary": [_fields(mean) | {"files": mean.files} for mean in summarize(self.rows)],
-            "differences": [_fields(lead) | {"files": lead.files, "reference": reference} for lead in leads],
+            "differences": [
+                _fields(lead) | {"files": lead.files, "reference": reference} | _bounds(lead) for lead in leads
+            ],
             "errors": list(self.errors),
         }
 
     def csv_lines(self) -> list[str]:
-        """The rows of the files, then those of the means, which have no file."""
+        """The rows of the files, then those of the means, which have no file and do have their leads."""
         text, document = io.StringIO(), self.as_json()
         settings = {"tune": self.comparison.tune, "effort": self.comparison.effort}
-        columns = ["file", "model", "rate", *self._figures, "files", *settings, "version"]
-        writer = csv.DictWriter(text, columns, lineterminator="\n")
+        columns = ["file", "model", "rate", *self._figures, "files", *settings, "version", "reference"]
+        lead_columns = {f"lead_{name}{end}": name + end for name in self._figures for end in ("", "_low", "_high")}
+        leads = {(lead["model"], lead["rate"]): lead for lead in document["differences"]}
+        for mean in document["summary"]:
+            if lead := leads.get((mean["model"], mean["rate"])):
+                mean |= {"reference": lead["reference"]} | {column: lead[key] for column, key in lead_columns.items()}
+        writer = csv.DictWriter(text, [*columns, *lead_columns], lineterminator="\n")
         writer.writeheader()
         for row in document["files"] + document["summary"]:
             row |= (settings if row["rate"] else {}) | {"version": __version__}
@@ -94,6 +104,9 @@ class Report:
                     lines += [] if i else [("", "", [])]
                     label = "" if i and labels[i] == labels[i - 1] else labels[i]
                     lines.append((label, mean.model, self._cells(mean.figures, sign)))
+                    if section is leads and mean.files > 1:
+                        margins = [cell and f"+-{cell}" for cell in self._cells(mean.margins)]
+                        lines.append((f"  {CONFIDENCE:.0%} interval", "", margins))
             yield ""
             yield from self._aligned(lines)
 
@@ -105,7 +118,7 @@ class Report:
 
     def _aligned(self, lines: Sequence[tuple[str, str, list[str]]]) -> Iterator[str]:
         """Names give way to the figures, and lose their beginnings."""
-        room = TABLE_WIDTH - _CELL_WIDTH * len(self._figures) - 1
+        room = max(TABLE_WIDTH - _CELL_WIDTH * len(self._figures), 2 * _NARROWEST_NAMES) - 1
         files, models = [self.printable(line[0]) for line in lines], [self.printable(line[1]) for line in lines]
         model_width = min(
             max(map(wcswidth, models)), max(room // 2, room - max(map(wcswidth, files))), room - _NARROWEST_NAMES
@@ -118,6 +131,15 @@ class Report:
 
 def _fields(row: Row | Mean) -> dict[str, Any]:
     return {"model": row.model, "rate": row.rate and str(row.rate), **row.figures}
+
+
+def _bounds(mean: Mean) -> Figures:
+    """The ends of each figure's confidence interval."""
+    return {
+        f"{name}_{end}": None if figure is None or margin is None else figure + sign * margin
+        for (name, figure), margin in zip(mean.figures.items(), mean.margins.values(), strict=True)
+        for end, sign in (("low", -1), ("high", 1))
+    }
 
 
 def _fitted(text: str, width: int) -> str:

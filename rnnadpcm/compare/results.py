@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from rnnadpcm.compare.intervals import margin_of
 from rnnadpcm.compare.metrics import mean_of
 from rnnadpcm.runtime.arrays import Doubles, Floats
 
@@ -55,6 +56,8 @@ class Mean(NamedTuple):
     rate: Rate | None
     files: int
     figures: Figures
+    margins: Figures
+    """Half the width of each figure's confidence interval."""
 
 
 def summarize(rows: Iterable[Row]) -> list[Mean]:
@@ -62,10 +65,12 @@ def summarize(rows: Iterable[Row]) -> list[Mean]:
     groups: dict[tuple[str, Rate | None], list[Figures]] = defaultdict(list)
     for row in rows:
         groups[row.model, row.rate].append(row.figures)
-    return [
-        Mean(model, rate, len(group), {name: mean_of(figures[name] for figures in group) for name in group[0]})
-        for (model, rate), group in groups.items()
-    ]
+    means = []
+    for (model, rate), group in groups.items():
+        columns = {name: [figures[name] for figures in group] for name in group[0]}
+        figures, margins = ({name: of(column) for name, column in columns.items()} for of in (mean_of, margin_of))
+        means.append(Mean(model, rate, len(group), figures, margins))
+    return means
 
 
 def differences(rows: Sequence[Row]) -> tuple[str | None, list[Mean]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.compare.against import Rival, check_alike
-from rnnadpcm.compare.baselines import choose_predictor
+from rnnadpcm.compare.baselines import PredictorChoice, running
 from rnnadpcm.compare.metrics import Energies, measure_energies, segment_frames
 from rnnadpcm.compare.perception import PESQ_MODES, perceptual_score
 from rnnadpcm.compare.recording import Recording, open_recording
@@ -16,7 +16,6 @@ from rnnadpcm.compare.results import DEFAULT_BITS, FIGURES, Detail, Rate, Row
 from rnnadpcm.compare.round_trip import Rendition, round_trip
 from rnnadpcm.corpus.walk import Entry
 from rnnadpcm.errors import Error
-from rnnadpcm.format.model import ModelChoice
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
 from rnnadpcm.system.threads import all_cores, run_in_order
@@ -24,7 +23,7 @@ from rnnadpcm.system.threads import all_cores, run_in_order
 
 @dataclass(frozen=True)
 class Comparison:
-    models: Mapping[str, ModelChoice]
+    models: Mapping[str, PredictorChoice]
     """By the names that their rows get."""
     rates: Sequence[Rate] = (Rate(),)
     tune: Tune = "snr"
@@ -82,8 +81,8 @@ class _Trials:
         trials: list[Callable[[], Row | str]]
         trials = [partial(self._code, name, rate) for rate in comparison.rates for name in comparison.models]
         trials += [partial(self._score_rival, rival) for rival in comparison.rivals]
-        with closing(run_in_order(trials, threads)) as running:
-            results = list(running)
+        with closing(run_in_order(trials, threads)) as coming:
+            results = list(coming)
         rows = [result for result in results if isinstance(result, Row)]
         # A rate that one predictor cannot meet is dropped for all, so that their means cover the same files.
         rates = [row.rate for row in rows]
@@ -94,8 +93,11 @@ class _Trials:
     def _code(self, name: str, rate: Rate) -> Row | str:
         original, comparison = self._original, self._comparison
         try:
-            model = choose_predictor(comparison.models[name], original.rate)
-            with round_trip(original, model, comparison.settings(rate, original.rate * original.channels)) as rendition:
+            settings = comparison.settings(rate, original.rate * original.channels)
+            with (
+                running(comparison.models[name], original.rate) as model,
+                round_trip(original, model, settings) as rendition,
+            ):
                 return self._row(name, rate, rendition)
         except Error as error:
             return f"{self._entry.path}: {error}"

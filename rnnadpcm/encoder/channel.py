@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.encoder import noise_plan
 from rnnadpcm.encoder.channel_writer import CodedChannel, write_channel
+from rnnadpcm.encoder.fixed_rate import best_grid
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.scaling import to_working
 from rnnadpcm.encoder.search import Beam, Search
@@ -50,7 +51,8 @@ class ChannelEncoder:
         return self._unless_larger(self._code(grid, BEAMS[1]), grid)
 
     def fixed_rate(self, bits: int) -> CodedChannel:
-        return self._code(FixedGrid(bits), BEAMS[self._settings.effort]._replace(rate_weight=0, cutoff=1e6))
+        beam = BEAMS[self._settings.effort]._replace(rate_weight=0, cutoff=1e6)
+        return self._write(*best_grid(bits, self.values, lambda grid: self.search(grid, beam)))
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         grid = self.lossy_grid(coarseness)
@@ -80,7 +82,10 @@ class ChannelEncoder:
         return Search(self._model, quantizer, values, beam, shaping, weights, keep_snapshots).advance()
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
-        path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
+        return self._write(grid, self.search(grid, beam))
+
+    def _write(self, grid: Grid, path: Search) -> CodedChannel:
+        choice = smoother_for(self._layout.rate, self._settings.tune)
         return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:

@@ -42,13 +42,13 @@ class ChannelState:
         self.trace[SCALE, count:] = 1
 
         self.predictor = predictor = model.architecture.predictor
-        self.shared, states = aligned_zeros(1, predictor.shared), aligned_zeros(paths, predictor.state)
-        self.shared.view(U1)[:], states[:1].view(U1)[:] = model.starting_memory
+        self.shared, self.states = aligned_zeros(1, predictor.shared), aligned_zeros(paths, predictor.state)
+        self.shared.view(U1)[:], self.states[:1].view(U1)[:] = model.starting_memory
         fields = quantizer.kind, quantizer.segment_size, quantizer.unit, quantizer.exact_up_to
         self._span = np.zeros(1, SPAN)
         self._symbols = np.array([fields], QUANTIZER), quantizer.levels, quantizer.steps, self.trace, self._span
         self._memory: tuple[NDArray[Any], ...] = (
-            *(self.shared, states, aligned_zeros(RING * paths, predictor.snapshot), aligned_zeros(1, FINAL_BATCH)),
+            *(self.shared, self.states, aligned_zeros(RING * paths, predictor.snapshot), aligned_zeros(1, FINAL_BATCH)),
             *self._symbols,
         )
 

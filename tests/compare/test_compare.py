@@ -15,6 +15,8 @@ import soundfile
 from conftest import contents
 
 import rnnadpcm
+from rnnadpcm.compare.intervals import student_t
+from rnnadpcm.encoder import fixed_rate
 from rnnadpcm.format.model import Model, choose_model
 
 QUICK = ("--model", "paper", "--effort", "1")
@@ -61,7 +63,8 @@ def test_the_figures_are_those_of_a_real_stream(cli, report, talk):
     assert report("talk.rna", *QUICK)["files"][0]["snr_db"] > 10
 
 
-def test_baselines_pay_the_same_container_and_a_model_file_pays_for_itself(report, talk):
+def test_baselines_pay_the_same_container_and_a_model_file_pays_for_itself(report, talk, monkeypatch):
+    monkeypatch.setattr(fixed_rate, "STRETCHES", (fixed_rate.PLAIN_STRETCH,))  # The others take a byte or two to name.
     paper = choose_model("paper", 8000)
     own = Model.from_parameters(paper.architecture, paper.parameters | {"hidden_rate": 0.2}).to_bytes()
     Path("own.rnam").write_bytes(own)
@@ -211,3 +214,35 @@ def test_raw_describes_the_files_that_have_no_header(report, talk):
     bare, headed = report("talk.raw", "talk.wav", *raw, *QUICK)["files"]
     assert bare["snr_db"] == headed["snr_db"] > 10
     assert report("talk.wav", "--against", "half.raw", *raw)["files"][0]["snr_db"] == pytest.approx(6.02, abs=0.01)
+
+
+@pytest.mark.parametrize(("freedom", "tabled"), [(1, 12.706), (2, 4.303), (9, 2.262), (30, 2.042), (10**6, 1.960)])
+def test_students_t(freedom, tabled):
+    assert student_t(freedom) == pytest.approx(tabled, abs=1e-3)
+
+
+def test_each_lead_has_an_interval_paired_over_files(cli, report, speech):
+    for number in range(3):
+        write(f"set/{number}.wav", speech[4000 * number :][:4000])
+    arguments = "set", "--model", "lms18", *QUICK
+    result = report(*arguments)
+    snrs = np.reshape([row["snr_db"] for row in result["files"]], (3, 2))
+    leads, (lead,) = snrs[:, 1] - snrs[:, 0], result["differences"]
+    margin = 4.3027 * leads.std(ddof=1) / 3**0.5
+    interval = pytest.approx([leads.mean() - margin, leads.mean() + margin], abs=1e-3)
+    assert [lead["snr_db_low"], lead["snr_db_high"]] == interval
+    row = list(csv.DictReader(cli("compare", *arguments, "--csv").stdout.splitlines()))[-1]
+    assert [float(row["lead_snr_db_low"]), float(row["lead_snr_db_high"])] == interval and row["reference"] == "lms18"
+    assert f"+-{margin:.2f}" in cli("compare", *arguments).stdout.splitlines()[-1]
+    assert report("set/0.wav", *arguments[1:])["differences"][0]["snr_db_low"] is None
+
+
+@pytest.mark.parametrize("judge", ["zimtohrli", "visqol"])
+def test_a_judge_hears_noise_and_survives_short_clips(report, speech, judge):
+    pytest.importorskip(judge)
+    noise = np.random.default_rng(0).normal(0, 0.03, 16000)
+    for name, count, share in ("clean", 16000, 0), ("noisy", 16000, 1), ("short", 400, 1):
+        write(f"a/{name}.wav", speech[:count])
+        write(f"b/{name}.wav", speech[:count] / 32768 + share * noise[:count])
+    clean, noisy, short = (row[judge] for row in report("a", "--against", "b", f"--{judge}")["files"])
+    assert clean > 4 and 1 <= noisy < clean - 0.5 and short is None

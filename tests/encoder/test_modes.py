@@ -93,6 +93,15 @@ def test_a_fixed_rate_spends_exactly_its_bits(speech, bits):
     assert snr(speech, decoded) > 6 * bits + 1
 
 
+@pytest.mark.parametrize("factor", [2, 6])
+@pytest.mark.parametrize("effort", [1, 3])
+def test_two_bits_keep_upsampled_speech(speech, factor, effort):
+    spectrum = np.fft.rfft(speech[: 24000 // factor] * 0.9)
+    upsampled = np.rint(factor * np.fft.irfft(spectrum, 24000)).astype(np.int16)
+    decoded, _ = rnnadpcm.decode(rnnadpcm.encode(upsampled, 8000 * factor, bits=2, effort=effort), dtype="int16")
+    assert snr(upsampled, decoded) > 15
+
+
 def test_more_effort_gives_a_smaller_file_at_the_same_snr(speech):
     sizes = [size(speech[:24000], snr=25, effort=effort) for effort in (1, 3, 5)]
     assert sizes == sorted(sizes, reverse=True)
