@@ -22,7 +22,7 @@ def test_one(data):
         return
     for file in io.BytesIO(data), Pipe(data):
         with contextlib.suppress(rnnadpcm.AudioError), open_input(file) as source, open_audio(source) as audio:
-            for samples in audio.samples(lossless=False):
+            for samples in audio.samples():
                 assert_finite(samples)
 
 

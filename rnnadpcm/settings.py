@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,10 @@ from rnnadpcm.errors import SettingsError
 Samples = NDArray[np.float32]
 """Finite audio, shaped (frames, channels), with full scale at 1 and on the grid of its depth."""
 
-Depth = Literal["16", "24", "float"]
+Exact = NDArray[np.floating[Any]]
+"""A source's own samples, shaped and scaled likewise, as float64 where float32 would round them."""
+
+Depth = Literal["16", "24", "32", "float"]
 Mode = Literal["quality", "bitrate", "snr", "max_error", "lossless", "bits"]
 Tune = Literal["perceptual", "snr"]
 
@@ -37,7 +40,7 @@ class Layout:
     rate: int
     channels: int
     depth: Depth
-    """The grid of the decoded samples: multiples of 2^-15 or 2^-23 in [-1, 1), or any float32."""
+    """The grid of the decoded samples: multiples of 2^-15, 2^-23 or 2^-31 in [-1, 1), or any float32."""
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ class Experiment:
                 settings = Settings(PAPERS_RATE.mode, PAPERS_RATE.value or 0, tune="snr")
                 with round_trip(original, choose_predictor(name, rate), settings) as (_, means):
                     assert means
-                    predicted[name] = means.read(start, count)[:, 0]
+                    predicted[name] = means.read(start, count)[:, 0].astype(np.float32)
         figures.predictions(samples[start : start + count], predicted, rate, self._images)
 
     def tangents(self) -> Table:

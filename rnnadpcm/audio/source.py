@@ -1,21 +1,23 @@
 """Audio on its way in, whatever it came from, and its rounding to the grid that is coded."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.container import check_layout
-from rnnadpcm.settings import Depth, Layout, Samples
+from rnnadpcm.format.scaling import BELOW_ONE, LARGEST_FLOAT
+from rnnadpcm.settings import Depth, Exact, Layout, Mode, Samples
 from rnnadpcm.system.inputs import Input
 
 CHUNK_FRAMES = 1 << 16
 _PIPE_CHUNK_FRAMES = 1 << 12
 
 _DEPTHS: dict[str, Depth] = {
-    **dict.fromkeys(("PCM_24", "PCM_32", "ALAC_20", "ALAC_24", "ALAC_32", "DWVW_24"), "24"),
+    **dict.fromkeys(("PCM_24", "ALAC_20", "ALAC_24", "DWVW_24"), "24"),
+    **dict.fromkeys(("PCM_32", "ALAC_32"), "32"),
     **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
 }
 _PERCEPTUAL_CODECS = {"VORBIS": "Vorbis", "OPUS": "Opus", "MPEG_LAYER_II": "MP2", "MPEG_LAYER_III": "MP3"}
@@ -50,28 +52,34 @@ class Audio:
     def layout(self) -> Layout:
         return Layout(self.rate, self.channels, depth_of(self.sample_format))
 
-    def samples(self, *, lossless: bool = False) -> Iterator[Samples]:
-        """The chunks, finite and on the layout's grid. With `lossless`, a sample that would change is an error."""
+    def layout_for(self, mode: Mode) -> Layout:
+        """Steps of 32-bit PCM are finer than the predictor can count, so there an error is counted in 24 bits."""
+        layout = self.layout
+        return replace(layout, depth="24") if layout.depth == "32" and mode in ("max_error", "lossless") else layout
+
+    def samples(self) -> Iterator[Samples]:
+        """The chunks, on the layout's grid."""
+        return (rounded(chunk, self.layout.depth) for chunk in self.exact())
+
+    def exact(self, *, lossless: bool = False) -> Iterator[Exact]:
+        """The chunks, with 0 for what is not finite. With `lossless`, a sample that would change is an error."""
         if lossless and self.sample_format in _PERCEPTUAL_CODECS:
             codec = _PERCEPTUAL_CODECS[self.sample_format]
             raise SettingsError(f"{codec} has no exact samples to keep losslessly; keep the file itself")
-        depth, not_finite, clipped = self.layout.depth, 0, 0
+        depth, not_finite, clipped = self.layout_for("lossless").depth, 0, 0
         for chunk in self.chunks:
             if self.on_grid and self.sample_format not in _FINER_THAN_DEPTH:
-                yield chunk.astype(np.float32, copy=False)
+                yield chunk
                 continue
-            with np.errstate(over="ignore", invalid="ignore"):
-                samples: pcm.Floats = chunk.astype(np.float32 if depth == "float" else np.float64)
-            unusable = ~np.isfinite(samples)
-            not_finite += int(np.count_nonzero(unusable))
-            samples[unusable] = 0
+            usable = np.abs(chunk) <= LARGEST_FLOAT
+            not_finite += chunk.size - int(np.count_nonzero(usable))
+            samples = np.where(usable, chunk, 0)
             if depth != "float":
                 clipped += pcm.count_clipped(samples)
-                samples = pcm.to_integers(samples, int(depth)) * 2.0 ** (1 - int(depth))
-            if lossless and (not_finite or not np.array_equal(samples, chunk)):
+            if lossless and (not_finite or not np.array_equal(rounded(samples, depth), chunk)):
                 reason = "are NaN or infinite" if not_finite else f"need more than {16 if depth == '16' else 24} bits"
                 raise SettingsError(f"cannot be coded losslessly: some samples {reason}")
-            yield samples.astype(np.float32, copy=False)
+            yield samples
         if not_finite:
             self.warnings.append(f"{_were(not_finite)} NaN or infinite, and became 0")
         if clipped:
@@ -84,6 +92,14 @@ class Audio:
 
 def depth_of(sample_format: str) -> Depth:
     return _DEPTHS.get(sample_format, "16")
+
+
+def rounded(samples: Exact, depth: Depth) -> Samples:
+    """The nearest values on a depth's grid."""
+    if depth != "float":
+        full_scale = 2.0 ** (int(depth) - 1)
+        samples = np.rint(samples.clip(-1, min(1 - 1 / full_scale, BELOW_ONE)) * full_scale) / full_scale
+    return samples.astype(np.float32, copy=False)
 
 
 def clipping_warning(count: int) -> str:

@@ -44,7 +44,8 @@ class Reporter:
         audio = f"{messages.duration(report.seconds)}, {self._kind()}"
         if report.status == "encoded":
             snr = snr_db(report.signal_energy, report.noise_energy)
-            fidelity = "lossless" if report.lossless else "no error" if snr is None else f"SNR {snr:.1f} dB"
+            unscored = "no signal" if report.noise_energy else "no error"
+            fidelity = "lossless" if report.lossless else unscored if snr is None else f"SNR {snr:.1f} dB"
             self._close(f"{report.output}: {self._size()}, {fidelity}")
         elif report.status == "decoded":
             self._close(f"{report.output}: {audio}")

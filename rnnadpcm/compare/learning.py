@@ -60,7 +60,7 @@ def _speech_of(path: str, raw: RawFormat | None) -> tuple[Floats, int]:
     kept = segments[channel, powers[channel] * powers.shape[1] > PAUSE_BELOW * powers[channel].sum()].ravel()
     if len(kept):
         kept = np.clip(np.rint((kept - kept.mean()) * (LEVEL / kept.std())), -32768, 32767)
-    return kept, recording.rate
+    return kept.astype(np.float32), recording.rate
 
 
 def _exact_search(model: Model, samples: Floats) -> Search:

@@ -23,7 +23,7 @@ def mean_of(figures: Iterable[float | None]) -> float | None:
 
 
 class Energies(NamedTuple):
-    """Sums of squares over each 20 ms, shaped (channels, segments)."""
+    """Sums of squares over each 20 ms, shaped (channels, segments). The signal's are without its DC offset."""
 
     signal: Doubles
     noise: Doubles
@@ -52,7 +52,8 @@ def measure_energies(original: Recording, copy: Recording) -> Energies:
     size = segment_frames(original.rate)
     sums, frames = [np.zeros((2, 0, original.channels))], CHUNK_FRAMES // size * size
     for signal, other in zip(original.pieces(frames), copy.pieces(frames), strict=True):
-        exact = signal.astype(np.float64)
-        sums.append(np.add.reduceat(np.square([exact, exact - other]), range(0, len(signal), size), axis=1))
+        sums.append(
+            np.add.reduceat(np.square([signal - original.offsets, signal - other]), range(0, len(signal), size), axis=1)
+        )
     signal_sums, noise_sums = np.concatenate(sums, axis=1)
     return Energies(signal_sums.T, noise_sums.T, original.frames // size)

@@ -12,10 +12,11 @@ from rnnadpcm.audio import signatures
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.files.loading import open_samples
-from rnnadpcm.settings import Samples
+from rnnadpcm.runtime.arrays import Doubles
+from rnnadpcm.settings import Exact
 from rnnadpcm.system.inputs import File, file_errors, open_input
 
-IN_MEMORY_BYTES = 1 << 22
+IN_MEMORY_BYTES = 1 << 23
 _UNCOMPRESSED = ("PCM_", "ALAC_", "FLOAT", "DOUBLE")
 
 
@@ -23,31 +24,37 @@ class Recording:
     coded_bytes: int | None = None
     """The size that a codec gave it. Plain samples do not tell."""
 
-    def __init__(self, audio: Audio, pieces: Iterable[Samples]) -> None:
+    def __init__(self, audio: Audio, pieces: Iterable[Exact]) -> None:
         """`audio` describes the pieces."""
         self.audio, self.rate, self.channels, self.frames = audio, audio.rate, audio.channels, 0
         self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115  (`close` closes it.)
-        self._lock = threading.Lock()
+        self._lock, self._sums = threading.Lock(), np.zeros(audio.channels)
         try:
             for piece in pieces:
                 with file_errors("temporary file"):
-                    self._file.write(piece.tobytes())
+                    self._file.write(piece.astype(np.float64).tobytes())
+                self._sums += piece.sum(axis=0, dtype=np.float64)
                 self.frames += len(piece)
         except BaseException:
             self.close()
             raise
 
+    @property
+    def offsets(self) -> Doubles:
+        """Each channel's DC offset."""
+        return self._sums / max(self.frames, 1)
+
     def close(self) -> None:
         self._file.close()
 
-    def read(self, start: int, count: int) -> Samples:
-        frame_bytes = 4 * self.channels
+    def read(self, start: int, count: int) -> Doubles:
+        frame_bytes = 8 * self.channels
         with self._lock:
             self._file.seek(start * frame_bytes)
             data = self._file.read(count * frame_bytes)
-        return np.frombuffer(data, np.float32).reshape(-1, self.channels)
+        return np.frombuffer(data, np.float64).reshape(-1, self.channels)
 
-    def pieces(self, frames: int) -> Iterator[Samples]:
+    def pieces(self, frames: int) -> Iterator[Doubles]:
         return (self.read(start, frames) for start in range(0, self.frames, frames))
 
     def rewound(self) -> Audio:

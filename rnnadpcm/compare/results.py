@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rnnadpcm.compare.intervals import margin_of
 from rnnadpcm.compare.metrics import mean_of
-from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.runtime.arrays import Doubles
 
 Figures = dict[str, float | None]
 FIGURES = ("kbps", "snr_db", "segsnr_db", "prediction_gain_db")
@@ -37,9 +37,9 @@ class Detail(NamedTuple):
     segments_db: Doubles
     start: int
     """The first frame of the excerpts, which lie around the loudest segment."""
-    original: Floats
-    decoded: Floats
-    predicted: Floats | None
+    original: Doubles
+    decoded: Doubles
+    predicted: Doubles | None
 
 
 class Row(NamedTuple):

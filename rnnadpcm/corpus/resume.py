@@ -7,6 +7,7 @@ import numpy as np
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.audio.source import rounded
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files.decoding import DecodeOptions, open_decoder, output_format, stream_report
@@ -35,7 +36,8 @@ def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
             raise _stale(target, "it was made with other settings")
         if header.model_ident != model.ident:
             raise _stale(target, "it was made with another model")
-        if header.layout != audio.layout or pieces_crc(audio.samples(lossless=lossless)) != end.source_crc:
+        samples = (rounded(chunk, header.layout.depth) for chunk in audio.exact(lossless=lossless))
+        if header.layout != replace(audio.layout, depth=header.layout.depth) or pieces_crc(samples) != end.source_crc:
             raise _stale(target, f"{file} has changed")
         if header.sample_format != container.stored_format(audio.sample_format):
             raise _stale(target, f"the sample format of {file} has changed")

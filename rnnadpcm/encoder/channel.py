@@ -34,6 +34,7 @@ class ChannelEncoder:
         self._layout, self._settings, self._model = layout, settings, model
         # A bounded error needs all 24 bits of a float32, with none to spare for an offset.
         self.values, self._scaling, self._unit = to_working(samples, centred=settings.mode != "max_error")
+        self.sounding = self._scaling.sounding(len(samples))
 
     @functools.cached_property
     def lossless(self) -> CodedChannel:

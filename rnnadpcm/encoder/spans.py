@@ -13,16 +13,18 @@ import numpy as np
 from rnnadpcm.encoder.banded import BandedEncoder
 from rnnadpcm.encoder.channel import ChannelEncoder
 from rnnadpcm.encoder.channel_writer import CodedChannel
+from rnnadpcm.encoder.glitches import remove_glitches
 from rnnadpcm.encoder.level import LevelTracker
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.split import has_envelope, sizes_for
 from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.block import BLOCK_FRAMES, SIZE_BYTES, _is_subnormal, join_channels
+from rnnadpcm.format.glitches import NO_GLITCHES, Glitches, pack_glitches, restore_glitches
 from rnnadpcm.format.grids import Kind
 from rnnadpcm.format.model import Model
 from rnnadpcm.runtime.arrays import Doubles, Floats
-from rnnadpcm.settings import Layout, Samples, Settings
+from rnnadpcm.settings import Exact, Layout, Samples, Settings
 
 
 def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | None:
@@ -59,24 +61,39 @@ class SpanCoder:
         self._trackers = [LevelTracker(layout.rate, settings.tune) for _ in range(layout.channels)]
 
     def prepare(
-        self, samples: Samples, overhead_bytes: int, following: Samples | None = None
+        self, samples: Samples, overhead_bytes: int, following: Samples | None = None, source: Exact | None = None
     ) -> Callable[[], list[CodedBlock]]:
         """Take the next span, and return the work of coding it, which any thread may do.
 
         `overhead_bytes` is what the container adds to it, which counts towards a bit rate. `following` is the
-        audio that comes next, as far as `level.look_ahead_frames`.
+        audio that comes next, as far as `level.look_ahead_frames`. An SNR is met against `source`, if the samples
+        were rounded from one.
         """
-        blocks = [samples[start : start + self.block_frames] for start in range(0, len(samples), self.block_frames)]
+        cuts = range(self.block_frames, len(samples), self.block_frames)
+        blocks, sources = np.split(samples, cuts), np.split(samples if source is None else source, cuts)
+        glitches = [[NO_GLITCHES] * self._layout.channels] * len(blocks)
+        if self._layout.depth in ("32", "float") and self._settings.mode != "lossless":
+            tamed, glitches = map(list, zip(*map(remove_glitches, blocks), strict=True))
+            sources = [np.where(a == b, own, a) for a, b, own in zip(tamed, blocks, sources, strict=True)]
+            blocks, following = tamed, None if following is None else remove_glitches(following)[0]
+            overhead_bytes += sum(len(pack_glitches(each)) for block in glitches for each in block)
         nexts = [*blocks[1:], samples[:0] if following is None else following]
         levels = [self._levels(block, after) for block, after in zip(blocks, nexts, strict=False)]
-        return functools.partial(self._code, blocks, levels, overhead_bytes)
+        return functools.partial(self._code, blocks, sources, glitches, levels, overhead_bytes)
 
     def _levels(self, block: Samples, following: Samples) -> list[Doubles]:
         if self._settings.mode in ("lossless", "max_error"):
             return [np.zeros(0)] * len(self._trackers)
         return [tracker.follow(block[:, i], following[:, i]) for i, tracker in enumerate(self._trackers)]
 
-    def _code(self, blocks: list[Samples], levels: list[list[Doubles]], overhead_bytes: int) -> list[CodedBlock]:
+    def _code(
+        self,
+        blocks: list[Samples],
+        sources: list[Exact],
+        glitches: list[list[Glitches]],
+        levels: list[list[Doubles]],
+        overhead_bytes: int,
+    ) -> list[CodedBlock]:
         settings, channels = self._settings, range(self._layout.channels)
         if settings.tune == "snr" and settings.mode in ("bitrate", "snr") and blocks:
             # One step throughout gives a span its highest SNR.
@@ -94,21 +111,22 @@ class SpanCoder:
                         columns[channel], levels[number][channel], self._layout, settings, self._model
                     )
         overhead_bytes += sum(map(len, shortcuts.values())) + SIZE_BYTES * len(blocks) * (len(channels) - 1)
-        coded = self._code_channels(encoders, sum(map(len, blocks)), overhead_bytes)
-        return [_assemble(number, block, shortcuts, coded) for number, block in enumerate(blocks)]
+        coded = self._code_channels(encoders, sources, overhead_bytes)
+        return [_assemble(number, block, glitches[number], shortcuts, coded) for number, block in enumerate(blocks)]
 
     def _code_channels(
-        self, encoders: dict[tuple[int, int], ChannelEncoder], frames: int, overhead_bytes: int
+        self, encoders: dict[tuple[int, int], ChannelEncoder], sources: list[Exact], overhead_bytes: int
     ) -> dict[tuple[int, int], CodedChannel]:
         settings, rate = self._settings, self._layout.rate
         if settings.mode == "bitrate":
-            met = meet_bit_rate(list(encoders.values()), settings, rate, frames, overhead_bytes)
+            met = meet_bit_rate(list(encoders.values()), settings, rate, sum(map(len, sources)), overhead_bytes)
             return dict(zip(encoders, met, strict=True))
         if settings.mode == "snr":
             coded: dict[tuple[int, int], CodedChannel] = {}
             for channel in range(self._layout.channels):
                 if own := {key: encoder for key, encoder in encoders.items() if key[1] == channel}:
-                    coded.update(zip(own, meet_snr(list(own.values()), settings, rate), strict=True))
+                    wanted = [sources[number][:, channel] for number, _ in own]
+                    coded.update(zip(own, meet_snr(list(own.values()), wanted, settings, rate), strict=True))
             return coded
         return {key: self._code_alone(encoder) for key, encoder in encoders.items()}
 
@@ -122,7 +140,11 @@ class SpanCoder:
 
 
 def _assemble(
-    number: int, block: Samples, shortcuts: dict[tuple[int, int], bytes], coded: dict[tuple[int, int], CodedChannel]
+    number: int,
+    block: Samples,
+    glitches: list[Glitches],
+    shortcuts: dict[tuple[int, int], bytes],
+    coded: dict[tuple[int, int], CodedChannel],
 ) -> CodedBlock:
     decoded, parts = block + 0, []
     for channel in range(block.shape[1]):
@@ -131,5 +153,7 @@ def _assemble(
             data, decoded[:, channel] = coded[number, channel]
         elif data[0] == Kind.COPY:
             decoded[:, channel] = decoded[:, data[1]]
-        parts.append(data)
+        parts.append(pack_glitches(glitches[channel]) + data)
+    for column, own in zip(decoded.T, glitches, strict=True):
+        restore_glitches(column, own)
     return CodedBlock(join_channels(parts), decoded)

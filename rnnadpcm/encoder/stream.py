@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from rnnadpcm.audio.source import Audio
+from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.encoder.level import look_ahead_frames
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, CodedBlock, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
@@ -19,24 +19,25 @@ from rnnadpcm.format.container.records import Kind, record_overhead
 from rnnadpcm.format.container.tags import pack_tags
 from rnnadpcm.format.container.writer import StreamWriter
 from rnnadpcm.format.model import Model
-from rnnadpcm.settings import Samples, Settings
+from rnnadpcm.measures import Moments, energy
+from rnnadpcm.settings import Exact, Settings
 from rnnadpcm.system.frame_queue import FrameQueue
 from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 
 
 @dataclass
 class Totals:
-    """What a stream holds, and how closely. Energies are sums of squares."""
+    """What a stream holds, and how closely it keeps the source's own samples. Energies are sums of squares."""
 
     frames: int = 0
     size: int = 0
-    signal_energy: float = 0.0
+    signal: Moments = field(default_factory=Moments)
     noise_energy: float = 0.0
 
 
 class _CodedSpan(NamedTuple):
     blocks: list[CodedBlock]
-    signal_energy: float
+    signal: Moments
     noise_energy: float
 
 
@@ -65,7 +66,7 @@ class Encoder:
         self.totals = Totals()
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
-        self._layout = audio.layout
+        self._layout = audio.layout_for(settings.mode)
         self._coder = SpanCoder(self._layout, settings, model, block_frames)
         self._waiting = FrameQueue(audio.channels)
         self._described: dict[Kind, bytes] = {Kind.TAGS: b"", Kind.METADATA: b""}
@@ -73,8 +74,8 @@ class Encoder:
         self._trailer: dict[Kind, bytes] = {}
         self._taken_frames = self._source_crc = self._decoded_crc = 0
 
-    def push(self, samples: Samples) -> bytes:
-        """Take samples as `Audio.samples` gives them, and return the bytes that they complete."""
+    def push(self, samples: Exact) -> bytes:
+        """Take samples as `Audio.exact` gives them, and return the bytes that they complete."""
         return b"".join(self._pack(job()) for job in self._jobs_for(samples))
 
     def finish(self) -> bytes:
@@ -97,11 +98,11 @@ class Encoder:
         return self.totals
 
     def _all_jobs(self) -> Iterator[_Job]:
-        for samples in self._audio.samples(lossless=self._settings.mode == "lossless"):
+        for samples in self._audio.exact(lossless=self._settings.mode == "lossless"):
             yield from self._jobs_for(samples)
         yield from self._last_jobs()
 
-    def _jobs_for(self, samples: Samples) -> Iterator[_Job]:
+    def _jobs_for(self, samples: Exact) -> Iterator[_Job]:
         self._waiting.add(samples)
         while len(self._waiting) >= self._coder.span_frames + max(self._shortest_last_span, self._look_ahead):
             yield self._take_span(self._coder.span_frames)
@@ -122,7 +123,8 @@ class Encoder:
         return min(look_ahead_frames(self._layout.rate), MAX_SPAN_SAMPLES // self._layout.channels)
 
     def _take_span(self, frames: int) -> _Job:
-        samples, following = self._waiting.take(frames), self._waiting.peek(self._look_ahead)
+        source, depth = self._waiting.take(frames), self._layout.depth
+        samples, following = rounded(source, depth), rounded(self._waiting.peek(self._look_ahead), depth)
         self._source_crc = samples_crc(samples, self._source_crc)
         if not self._taken_frames:
             self._open()
@@ -132,7 +134,9 @@ class Encoder:
         overhead = self._closing_bytes() if last else self._opening_share(frames)
         for start in range(first, first + frames, size):
             overhead += self._writer.block_overhead(start // size, min(size, first + frames - start), only=alone)
-        return partial(self._code, samples, self._coder.prepare(samples, overhead, following) if frames else list)
+        return partial(
+            self._code, source, self._coder.prepare(samples, overhead, following, source) if frames else list
+        )
 
     def _open(self) -> None:
         """The header waits for the first span, from which it takes its salt."""
@@ -170,16 +174,15 @@ class Encoder:
         trailer_bytes = sum(len(body) + record_overhead(len(body)) for body in self._trailer.values())
         return self._unpaid_bytes + trailer_bytes + self._writer.end_overhead(self._taken_frames, trailer_bytes)
 
-    def _code(self, samples: Samples, job: Callable[[], list[CodedBlock]]) -> _CodedSpan:
-        blocks, signal_energy, noise_energy = job(), 0.0, 0.0
-        for start, block in zip(range(0, len(samples), self._coder.block_frames), blocks, strict=True):
-            signal = samples[start : start + len(block.decoded)].astype(np.float64)
-            noise = signal - block.decoded
-            signal_energy += float(np.einsum("ij,ij->", signal, signal))
-            noise_energy += float(np.einsum("ij,ij->", noise, noise))
+    def _code(self, source: Exact, job: Callable[[], list[CodedBlock]]) -> _CodedSpan:
+        blocks, signal, noise_energy = job(), Moments(), 0.0
+        for start, block in zip(range(0, len(source), self._coder.block_frames), blocks, strict=True):
+            wanted = source[start : start + len(block.decoded)]
+            signal = signal.then(Moments.of(wanted))
+            noise_energy += energy(np.subtract(wanted, block.decoded, dtype=np.float64))
             if self._verify:
                 self._check(block, noise_energy)
-        return _CodedSpan(blocks, signal_energy, noise_energy)
+        return _CodedSpan(blocks, signal, noise_energy)
 
     def _check(self, block: CodedBlock, noise_energy: float) -> None:
         try:
@@ -196,7 +199,7 @@ class Encoder:
             records.append(self._writer.block(len(decoded), payload))
             self._decoded_crc = samples_crc(decoded, self._decoded_crc)
             totals.frames += len(decoded)
-        totals.signal_energy += span.signal_energy
+        totals.signal = totals.signal.then(span.signal)
         totals.noise_energy += span.noise_energy
         return self._counted(b"".join(records))
 

@@ -10,8 +10,8 @@ from rnnadpcm.encoder.channel import ChannelEncoder
 from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.rate import Goal, coarseness_for, home_in
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.measures import energy
-from rnnadpcm.settings import DEFAULT_QUALITY, Settings
+from rnnadpcm.measures import centred_energy, energy
+from rnnadpcm.settings import DEFAULT_QUALITY, Exact, Settings
 
 RATE_TOLERANCE = 0.019
 SNR_TOLERANCE_DB = 0.29
@@ -50,13 +50,18 @@ def meet_bit_rate(
     return coded
 
 
-def meet_snr(encoders: Sequence[ChannelEncoder], settings: Settings, rate: int) -> list[CodedChannel]:
-    target, signal = settings.value, sum(energy(encoder.samples) for encoder in encoders)
+def meet_snr(
+    encoders: Sequence[ChannelEncoder], sources: Sequence[Exact], settings: Settings, rate: int
+) -> list[CodedChannel]:
+    """The SNR is against each encoder's source. Neither an offset nor a jump to it from digital silence is signal."""
+    target = settings.value
+    signal = sum(centred_energy(own[encoder.sounding]) for encoder, own in zip(encoders, sources, strict=True))
+    signal = signal or sum(map(centred_energy, sources)) or math.ulp(0)
 
     def shortfall_db(coded: list[CodedChannel]) -> float:
-        pairs = zip(encoders, coded, strict=True)
-        noise = sum(energy(encoder.samples.astype(np.float64) - channel.decoded) for encoder, channel in pairs)
-        return target + 10 * math.log10(max(noise / signal, 1e-14))
+        pairs = zip(sources, coded, strict=True)
+        noise = sum(energy(own.astype(np.float64) - channel.decoded) for own, channel in pairs)
+        return target + 10 * math.log10(min(max(noise / signal, 1e-14), 1e14))
 
     goal = Goal(-SNR_TOLERANCE_DB, -1e-3, min(4.4 + target / 30, 5.9), must_be_high=False)
     start = _default(settings, rate) - (target - (32 if settings.tune == "snr" else 28)) / 5.5

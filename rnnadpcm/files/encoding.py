@@ -42,7 +42,7 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
         seconds=totals.frames / audio.rate,
         stream_bytes=totals.size,
         lossless=options.settings.mode == "lossless",
-        signal_energy=totals.signal_energy,
+        signal_energy=totals.signal.energy,
         noise_energy=totals.noise_energy,
         warnings=tuple(audio.warnings),
     )

@@ -7,22 +7,24 @@ import numpy as np
 
 from rnnadpcm.audio import signatures
 from rnnadpcm.audio.reading import RawFormat, open_audio
-from rnnadpcm.audio.source import Audio
+from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.settings import Samples
+from rnnadpcm.settings import Exact, Samples
 from rnnadpcm.system.inputs import File, Input, open_input
 
 
 def load_audio(file: File) -> tuple[Samples, Audio]:
     """All the samples of an audio file or of a stream, with its rate, sample format, tags and warnings."""
     with open_input(file) as source, open_samples(source) as (pieces, audio):
-        return np.concatenate([np.empty((0, audio.channels), np.float32), *pieces]), audio
+        return np.concatenate(
+            [np.empty((0, audio.channels), np.float32), *(rounded(piece, audio.layout.depth) for piece in pieces)]
+        ), audio
 
 
 @contextmanager
-def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Samples], Audio]]:
-    """As `load_audio`, but in pieces. `raw` describes the file only if it has no header."""
+def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Exact], Audio]]:
+    """As `load_audio`, but in pieces and unrounded. `raw` describes the file only if it has no header."""
     if signatures.is_stream(source.peek(4)):
         decoder = Decoder(StreamReader(source))
         header, layout = decoder.header, decoder.header.layout
@@ -30,4 +32,4 @@ def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[
         yield decoder.pieces(threads=1), audio
     else:
         with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:
-            yield audio.samples(), audio
+            yield audio.exact(), audio

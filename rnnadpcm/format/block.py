@@ -8,6 +8,7 @@ import numpy as np
 from rnnadpcm.errors import UnsupportedError
 from rnnadpcm.format.banded import read_banded
 from rnnadpcm.format.channel import read_channel
+from rnnadpcm.format.glitches import NO_GLITCHES, restore_glitches, split_glitches
 from rnnadpcm.format.grids import GRIDS, LONGEST_BLOCK, Kind, check
 from rnnadpcm.format.model import Model
 from rnnadpcm.settings import Depth, Layout, Samples
@@ -47,9 +48,13 @@ def _split_channels(payload: bytes, count: int) -> list[bytes]:
 def _constant(data: bytes, depth: Depth) -> np.float32:
     check(len(data) <= 4, "constant")
     value: np.float32 = np.frombuffer(data.rjust(4, b"\0"), "<f4")[0]
-    check(np.isfinite(value) and not _is_subnormal(value), "constant")
-    check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), "constant")
+    _check_sample(value, depth, "constant")
     return value
+
+
+def _check_sample(value: np.float32, depth: Depth, what: str) -> None:
+    check(np.isfinite(value) and not _is_subnormal(value), what)
+    check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), what)
 
 
 def decode_block(
@@ -65,6 +70,9 @@ def decode_block(
     stop = frames if stop is None else min(stop, frames)
     check(0 < frames <= (LONGEST_BLOCK if version > 1 else BLOCK_FRAMES), "length")
     parts = _split_channels(payload, layout.channels)
+    glitches = [NO_GLITCHES] * len(parts)
+    if version > 1:
+        glitches, parts = map(list, zip(*(split_glitches(data, frames) for data in parts), strict=True))
     wanted = range(layout.channels) if channels is None else channels
     samples = np.empty((stop, len(wanted)), np.float32)
     columns: dict[int, int] = {}
@@ -84,4 +92,8 @@ def decode_block(
             samples[:, column] = read_banded(data, frames, stop, layout.depth, model, predictions)
         else:
             raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
+    for column, channel in enumerate(wanted):
+        for value in glitches[channel]["value"]:
+            _check_sample(value, layout.depth, "glitch")
+        restore_glitches(samples[:, column], glitches[channel])
     return samples

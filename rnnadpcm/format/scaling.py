@@ -14,6 +14,8 @@ SHIFTS = range(-113, 101)
 FINEST_UNIT = -9
 """On the working scale, 24 bits reach down to this power of two."""
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
+BELOW_ONE = 1 - 2**-24
+"""The last float32 before 1."""
 
 
 class Scaling(NamedTuple):
@@ -46,7 +48,7 @@ class Scaling(NamedTuple):
             fraction_bits, low, high = self.shift - FINEST_UNIT, -LARGEST_FLOAT, LARGEST_FLOAT
         else:
             fraction_bits = int(depth) - 1
-            low, high = -1, 1 - 2**-fraction_bits
+            low, high = -1, min(1 - 2**-fraction_bits, BELOW_ONE)
         steps = np.rint((values.astype(np.float64) + self.offset) * 2.0 ** (fraction_bits - self.shift))
         samples = np.zeros(frames, np.float32)
         # Adding zero turns -0 into 0.

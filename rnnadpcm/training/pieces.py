@@ -56,7 +56,9 @@ def _pieces_of(path: str, number: int, raw: RawFormat | None) -> Iterator[Piece]
     with open_input(path) as source, open_samples(source, raw) as (chunks, audio):
         queue, chunks = FrameQueue(audio.channels), iter(chunks)
         while queue.fill(chunks, PIECE_SAMPLES) or len(queue):
-            yield from (Piece(channel.copy(), audio.rate, number) for channel in queue.take(PIECE_SAMPLES).T)
+            yield from (
+                Piece(channel.astype(np.float32), audio.rate, number) for channel in queue.take(PIECE_SAMPLES).T
+            )
 
 
 def sample_corpus(

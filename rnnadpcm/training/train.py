@@ -8,7 +8,7 @@ import numpy as np
 
 from rnnadpcm.encoder.spans import SpanCoder
 from rnnadpcm.format.model import Model, choose_model
-from rnnadpcm.measures import energy
+from rnnadpcm.measures import centred_energy, energy
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 from rnnadpcm.training import em
@@ -83,7 +83,7 @@ def _size_and_snr(pieces: list[Piece], model: Model, quality: float) -> tuple[in
         ((payload, decoded),) = coder.prepare(samples[:, None], 0)()
         signal = samples.astype(np.float64)
         size += len(payload)
-        snrs.append(-10 * math.log10(max(energy(signal - decoded[:, 0]) / energy(signal), 1e-10)))
+        snrs.append(-10 * math.log10(max(energy(signal - decoded[:, 0]) / centred_energy(signal), 1e-10)))
     return size, float(np.mean(snrs))
 
 

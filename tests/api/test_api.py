@@ -79,8 +79,8 @@ def test_the_coder_is_told_the_containers_bytes(monkeypatch, frames):
     spare = []
 
     class Watching(SpanCoder):
-        def prepare(self, samples, overhead_bytes, following):
-            blocks = super().prepare(samples, overhead_bytes, following)()
+        def prepare(self, samples, overhead_bytes, *rest):
+            blocks = super().prepare(samples, overhead_bytes, *rest)()
             spare.append(overhead_bytes + sum(len(block.payload) for block in blocks))
             return lambda: blocks
 

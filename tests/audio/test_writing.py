@@ -31,7 +31,7 @@ def test_lossless_gives_every_container_the_same_samples(cli, speech, subtype):
         assert np.array_equal(soundfile.read(f"out.{suffix}")[0], soundfile.read("in.wav")[0])
 
 
-@pytest.mark.parametrize(("source", "result"), [("ULAW", "PCM_16"), ("PCM_32", "PCM_24"), ("DOUBLE", "FLOAT")])
+@pytest.mark.parametrize(("source", "result"), [("ULAW", "PCM_16"), ("PCM_32", "PCM_32"), ("DOUBLE", "FLOAT")])
 def test_lossy_output_has_the_depth_of_its_source(cli, speech, source, result):
     soundfile.write("in.wav", speech[:800] / 32768, 8000, source)
     cli("encode", "in.wav", "a.rna")

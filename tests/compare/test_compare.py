@@ -75,7 +75,7 @@ def test_baselines_pay_the_same_container_and_a_model_file_pays_for_itself(repor
 
 def test_the_definitions_of_snr(report):
     def segments(*heights):
-        return np.repeat(heights, 160)[:-80]
+        return np.outer(heights, [1, -1] * 80).ravel()[:-80]
 
     # 20 dB, exact (60), drowned (-10), a pause, and half a segment. The second channel is silent.
     signal, noise = segments(0.5, 0.5, 0.01, 0.001, 0.25), segments(0.05, 0, 0.25, 0.001, 0.25)

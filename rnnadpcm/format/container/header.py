@@ -28,7 +28,7 @@ NO_AUDIO = Layout(0, 0, "16")
 USUAL_SUFFIX = ".wav"
 
 # A value's code is its place in its table, so these only ever grow at the end.
-_DEPTHS: tuple[Depth, ...] = ("16", "24", "float")
+_DEPTHS: tuple[Depth, ...] = ("16", "24", "float", "32")
 _MODES: tuple[Mode, ...] = ("quality", "bitrate", "snr", "max_error", "lossless", "bits")
 _TUNES: tuple[Tune, ...] = ("perceptual", "snr")
 SAMPLE_FORMATS = (
