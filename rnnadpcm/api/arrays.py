@@ -5,15 +5,17 @@ import operator
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
-from rnnadpcm.decoder.stream import Decoder, model_of
+from rnnadpcm.decoder.opening import decoder_for, seekable
+from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder.stream import Encoder
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
@@ -22,7 +24,7 @@ from rnnadpcm.format.container import MAX_CHANNELS, Header
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import Coding, Mode, Tune, check_block_size, make_settings
-from rnnadpcm.system.inputs import File, Input, open_input
+from rnnadpcm.system.inputs import File, open_input
 from rnnadpcm.system.outputs import open_output
 
 
@@ -46,6 +48,8 @@ class Info:
     bytes: int
     kbps: float
     tags: dict[str, str]
+    original: Literal["rebuilt", "stored"] | None
+    """How the stream gives its source file back, if it does. A stored file that is not known audio has a rate of 0."""
 
 
 class _Writing(Coding, total=False):
@@ -130,22 +134,20 @@ def read(
     """
     bits = pcm.FORMATS[_format_of(dtype)].bits
     start, stop = _whole(start, "start"), None if stop is None else _whole(stop, "stop")
-    with open_input(file) as source:
+    channel = None if channel is None else _whole(channel, "channel")
+    with open_input(file) as source, ExitStack() as stack:
+        reader = StreamReader(source)
         if start < 0 or (stop or 0) < 0:
-            if source.size is None:
-                source = Input(io.BytesIO(b"".join(source.pieces())), source.name)
-            reader = StreamReader(source)
+            reader = stack.enter_context(seekable(reader))
             start, stop, _ = slice(start, stop).indices(reader.end.frames)
-        else:
-            reader = StreamReader(source)
-        decoder = Decoder(reader, start, stop, None if channel is None else _whole(channel, "channel"))
+        decoder = stack.enter_context(decoder_for(reader, lambda _: (start, stop), channel))
         pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
         for piece in decoder.pieces(_threads(jobs), to_integers=bool(bits)):
             pieces.append(pcm.to_integers(piece, bits) if bits else piece)
     for message in decoder.warnings:
         warnings.warn(message, AudioWarning, stacklevel=2)
     samples = np.concatenate(pieces, dtype=dtype)
-    return samples if always_2d or decoder.channels > 1 else samples[:, 0], reader.header.layout.rate
+    return samples if always_2d or decoder.channels > 1 else samples[:, 0], decoder.header.layout.rate
 
 
 def info(file: File) -> Info:
@@ -155,11 +157,12 @@ def info(file: File) -> Info:
         frames, header, model = reader.end.frames, reader.header, _model_name(reader.header)
         tags = reader.tags
     layout, settings, size = header.layout, header.settings, source.size or source.position
+    duration = frames / layout.rate if layout.rate else 0.0
     return Info(
         rate=layout.rate,
         channels=layout.channels,
         frames=frames,
-        duration=frames / layout.rate,
+        duration=duration,
         sample_format=header.sample_format,
         mode=settings.mode,
         value=settings.value,
@@ -167,12 +170,15 @@ def info(file: File) -> Info:
         tune=settings.tune,
         model=model,
         bytes=size,
-        kbps=kbps(size, frames / layout.rate),
+        kbps=kbps(size, duration),
         tags=tags,
+        original="stored" if header.stored else "rebuilt" if header.restores else None,
     )
 
 
 def _model_name(header: Header) -> str:
+    if header.stored:
+        return "none"
     try:
         return model_of(header).name
     except UnsupportedError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ _PERCEPTUAL_CODECS = {"VORBIS": "Vorbis", "OPUS": "Opus", "MPEG_LAYER_II": "MP2"
 _FINER_THAN_DEPTH = {"PCM_32", "ALAC_32", "FLOAT", "DOUBLE", *_PERCEPTUAL_CODECS}
 
 
+class Stored(NamedTuple):
+    """Where uncompressed, interleaved samples lie in their file."""
+
+    offset: int
+    encoding: pcm.Encoding
+
+
 @dataclass
 class Audio:
     """Audio that can be read once. Reading may add to `tags` and `warnings`."""
@@ -43,6 +51,7 @@ class Audio:
     tags: dict[str, str] = field(default_factory=dict)
     metadata: bytes = b""
     """What the source says of its audio besides tags. A stream keeps it without looking inside."""
+    stored: Stored | None = None
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -112,7 +121,9 @@ def _were(count: int) -> str:
 
 def read_pcm(source: Input, encoding: pcm.Encoding, rate: int, channels: int, size: int | None) -> Audio:
     """The uncompressed audio that starts here and takes `size` bytes, or all that are left."""
-    audio = Audio(rate, channels, encoding.sample_format, live=source.size is None)
+    audio = Audio(
+        rate, channels, encoding.sample_format, live=source.size is None, stored=Stored(source.position, encoding)
+    )
     frame_bytes = channels * encoding.width
     chunk_bytes = frame_bytes * (_PIPE_CHUNK_FRAMES if audio.live else CHUNK_FRAMES)
 

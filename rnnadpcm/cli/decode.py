@@ -8,7 +8,7 @@ from rnnadpcm.audio.pcm import parse_encoding
 from rnnadpcm.audio.signatures import CONTAINERS
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import Request, convert
-from rnnadpcm.files.decoding import DecodeOptions
+from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions
 
 
 @click.command("decode", short_help="Turn streams back into audio.")
@@ -16,8 +16,8 @@ from rnnadpcm.files.decoding import DecodeOptions
 @click.option(
     "--format",
     "container",
-    type=click.Choice(list(dict.fromkeys(CONTAINERS.values())), case_sensitive=False),
-    help="The kind of audio file.  [default: by extension, else wav]",
+    type=click.Choice([*dict.fromkeys(CONTAINERS.values()), ORIGINAL], case_sensitive=False),
+    help="The kind of audio file, or the original of a lossless stream.  [default: by extension, else wav]",
 )
 @click.option("--sample-format", metavar="FORMAT", help="s16, s24, s32, f32, f64, u8, s8, mulaw or alaw.")
 @click.option("--start", type=float, default=0.0, metavar="SECONDS", help="Begin here.")
@@ -37,8 +37,8 @@ def command(
 ) -> None:
     """Decode a stream, a folder or a pipe (-). With -o DIR, every argument is an input.
 
-    Samples are 16-bit, or 24-bit or float where the source was finer. A lossless stream written to a file gets
-    its source's sample format back. A run on a folder resumes.
+    Samples are 16-bit, or 24-bit or float where the source was finer. A lossless stream gives its source file
+    back, byte for byte, if the output has that file's extension. A run on a folder resumes.
 
     \b
     Examples:

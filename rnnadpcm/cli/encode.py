@@ -17,7 +17,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_blo
 @click.option("--bitrate", type=float, metavar="KBPS", help="At most this mean rate, with every byte counted.")
 @click.option("--snr", type=float, metavar="DB", help="At least this signal-to-noise ratio in each channel.")
 @click.option("--max-error", type=float, metavar="N", help="No sample of an integer source is off by more than N.")
-@click.option("--lossless", is_flag=True, help="Identical samples.")
+@click.option("--lossless", is_flag=True, help="Keep the file itself, byte for byte.")
 @click.option("--bits", type=int, metavar="2..5", help="Classical ADPCM: this many bits for every sample.")
 @click.option(
     "--effort", type=int, default=DEFAULT_EFFORT, show_default=True, metavar="1..5", help="How hard to search."
@@ -25,7 +25,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_blo
 @click.option("--tune", type=click.Choice(["perceptual", "snr"]), help="Shape the noise for listening, or for SNR.")
 @click.option("--model", default="rnn", show_default=True, metavar="NAME|FILE", help="rnn, paper or a trained model.")
 @click.option("--block-size", type=int, metavar="FRAMES", help="Shorter blocks make excerpts quicker, and cost bits.")
-@click.option("--verify", is_flag=True, help="Decode each block before keeping it.")
+@click.option("--verify", is_flag=True, help="Decode the stream before keeping it.")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=TEXT", help="Add a tag. May be repeated.")
 @arguments.raw_input
 @arguments.outputs

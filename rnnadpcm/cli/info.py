@@ -80,6 +80,7 @@ def _show(name: str, info: arrays.Info) -> None:
         f"  mode    {_MODES[info.mode].format(value=info.value, tune=info.tune, effort=info.effort)}",
         f"  model   {info.model}",
         f"  size    {info.bytes:,} bytes, {info.kbps:.2f} kbit/s",
+        *([f"  source  {info.original}, byte for byte"] if info.original else []),
         *(f"  tag     {key}={text}" for key, text in info.tags.items()),
     ]
     for line in lines:

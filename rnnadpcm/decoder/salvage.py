@@ -114,7 +114,7 @@ class Salvager(Decoder):
         except StreamError:
             pass
         self._lost.append(number)
-        return self._excerpt(number, np.zeros((frames, self.channels), np.float32))
+        return self._excerpt(number * self.header.block_frames, np.zeros((frames, self.channels), np.float32))
 
 
 def _runs(numbers: Iterable[int]) -> list[tuple[int, int]]:

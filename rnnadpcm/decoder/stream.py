@@ -27,8 +27,16 @@ def model_of(header: Header) -> Model:
 class Decoder:
     """Decodes frames `start` to `stop` of one channel or of all, reading only the blocks that hold them."""
 
-    def __init__(self, reader: StreamReader, start: int = 0, stop: int | None = None, channel: int | None = None):
-        self.reader, self.header = reader, reader.header
+    def __init__(
+        self,
+        reader: StreamReader,
+        start: int = 0,
+        stop: int | None = None,
+        channel: int | None = None,
+        header: Header | None = None,
+    ):
+        self.reader, self.header = reader, header or reader.header
+        self.frames_given = 0
         self.start, self.stop = start, stop
         self.warnings: list[str] = []
         count = self.header.layout.channels
@@ -36,12 +44,21 @@ class Decoder:
             raise SettingsError(f"there is no channel {channel}: the stream has {count}, numbered from 0")
         self.channels = count if channel is None else 1
         self._wanted = None if channel is None else [channel]
-        self._form = BlockFormat(self.header.version, self.header.layout, model_of(self.header))
+        if not self.header.stored:
+            self._form = BlockFormat(self.header.version, self.header.layout, model_of(self.header))
 
     @property
     def frames(self) -> int | None:
         """How many will come, which a pipe does not tell."""
         return None if self.reader.source.size is None else self.within(self.reader.end.frames)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.reader.tags
+
+    @property
+    def metadata(self) -> bytes:
+        return self.reader.metadata
 
     def within(self, frames: int) -> int:
         """How many frames the excerpt has, if the stream has this many."""
@@ -55,13 +72,17 @@ class Decoder:
     def pieces(self, threads: int | None = None, *, to_integers: bool = False) -> Generator[Samples, None, None]:
         """`to_integers` says that the caller will round them, so that what that clips is warned of."""
         clipped, may_clip = 0, to_integers and self.header.layout.depth == "float"
-        threads = thread_count(threads, self.header.block_frames * self.channels)
-        with closing(run_in_order(self._jobs(), threads, live=self.reader.source.size is None)) as pieces:
+        with closing(self._decoded(threads)) as pieces:
             for piece in pieces:
                 clipped += pcm.count_clipped(piece) if may_clip else 0
+                self.frames_given += len(piece)
                 yield piece
         if clipped:
             self.warnings.append(clipping_warning(clipped))
+
+    def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
+        threads = thread_count(threads, self.header.block_frames * self.channels)
+        return run_in_order(self._jobs(), threads, live=self.reader.source.size is None)
 
     def _jobs(self) -> Iterator[Callable[[], Samples]]:
         return (partial(self._decode, block) for block in self.reader.blocks(self.start, self.stop))
@@ -69,8 +90,8 @@ class Decoder:
     def _decode(self, block: Block) -> Samples:
         stop = None if self.stop is None else self.stop - block.number * self.header.block_frames
         samples = decode_block(block.payload, block.frames, self._form, self._wanted, stop)
-        return self._excerpt(block.number, samples)
+        return self._excerpt(block.number * self.header.block_frames, samples)
 
-    def _excerpt(self, number: int, samples: Samples) -> Samples:
-        first = number * self.header.block_frames
+    def _excerpt(self, first: int, samples: Samples) -> Samples:
+        """What is wanted of the samples that start at frame `first`."""
         return samples[max(0, self.start - first) : None if self.stop is None else max(0, self.stop - first)]

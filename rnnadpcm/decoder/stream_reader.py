@@ -106,6 +106,14 @@ class StreamReader:
                 raise DamagedError("the stream is damaged after its audio")
             yield record
 
+    def stored_pieces(self) -> Iterator[bytes]:
+        """The bytes of a stored file, unchecked."""
+        for offset in range(self.header_bytes, self.records_at, _AHEAD_BYTES):
+            self._go_to(offset)
+            yield (piece := self.source.read(min(_AHEAD_BYTES, self.records_at - offset)))
+            if not piece:
+                return
+
     def describe_with(self, sides: list[Side]) -> None:
         """Take the tags and the metadata from these records, and read no others for them."""
         self._described = True

@@ -10,6 +10,7 @@ import numpy as np
 
 from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.encoder.level import look_ahead_frames
+from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, CodedBlock, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
 from rnnadpcm.errors import StreamError
@@ -61,8 +62,10 @@ class Encoder:
         verify: bool = False,
         tags: Mapping[str, str] | None = None,
         block_frames: int | None = None,
+        recipe: RecipeWriter | None = None,
     ) -> None:
-        """`tags` are added to the audio's, and replace those with the same key."""
+        """`tags` are added to the audio's, and replace those with the same key. Reading the audio fills `recipe`."""
+        self._recipe = recipe
         self.totals = Totals()
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
@@ -149,6 +152,7 @@ class Encoder:
             salt=self._source_crc & 0xFFFF,
             model_ident=model.ident,
             model_data=b"" if model.builtin else model.to_bytes(),
+            original=self._recipe.original if self._recipe else None,
         )
         self._writer = StreamWriter(header)
         sides = (self._writer.side(kind, body) for kind, body in self._news().items())
@@ -204,9 +208,12 @@ class Encoder:
         return self._counted(b"".join(records))
 
     def _closing(self) -> Iterator[bytes]:
+        writer, recipe, frames = self._writer, self._recipe, self.totals.frames
         for kind, body in self._trailer.items():
-            yield self._counted(self._writer.side(kind, body))
-        yield self._counted(self._writer.end(self.totals.frames, self._source_crc, self._decoded_crc))
+            yield self._counted(writer.side(kind, body))
+        for body in recipe.finish(writer.header, frames) if recipe else ():
+            yield self._counted(writer.side(Kind.RECIPE, body))
+        yield self._counted(writer.end(frames, self._source_crc, self._decoded_crc, recipe.file_crc if recipe else 0))
 
     def _counted(self, data: bytes) -> bytes:
         self.totals.size += len(data)

@@ -1,22 +1,25 @@
 """Decoding or testing one file or pipe."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, fields, replace
 
 from rnnadpcm.audio import pcm, signatures
 from rnnadpcm.audio.pcm import Encoding
 from rnnadpcm.audio.writing import AudioFormat, choose_encoding, write_audio
-from rnnadpcm.decoder.salvage import Salvager
+from rnnadpcm.decoder.opening import decoder_for, seekable
+from rnnadpcm.decoder.restoring import restored
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, FileError, SettingsError
 from rnnadpcm.files.jobs import Report, Running, Status
-from rnnadpcm.format.container.checksums import pieces_crc
+from rnnadpcm.format.container import Header, samples_crc
 from rnnadpcm.settings import Samples
-from rnnadpcm.system.inputs import File, Input, name_of, open_input
+from rnnadpcm.system.inputs import File, name_of, open_input
 from rnnadpcm.system.outputs import is_direct, open_output
 
+ORIGINAL = "original"
+"""In place of a container: the source file itself."""
 _MAX_SECONDS = 1e12
 
 
@@ -34,6 +37,13 @@ class DecodeOptions:
         for name, seconds in ("start", self.start_s), ("duration", self.duration_s or 0):
             if not 0 <= seconds < _MAX_SECONDS:
                 raise SettingsError(f"{name} must be a number of seconds from 0 up, not {seconds:g}")
+        if self.container == ORIGINAL and self.converts:
+            raise SettingsError("the original file is given back whole and as it was, or not at all")
+
+    @property
+    def converts(self) -> bool:
+        """Whether anything is asked for besides a container."""
+        return any(getattr(self, each.name) != each.default for each in fields(self) if each.name != "container")
 
     def frame_range(self, rate: int) -> tuple[int, int | None]:
         start = round(self.start_s * rate)
@@ -41,7 +51,52 @@ class DecodeOptions:
 
 
 def decode_file(file: File, target: File, options: DecodeOptions, running: Running) -> Report:
-    with open_decoder(file, options) as decoder:
+    with open_input(file) as source:
+        reader = StreamReader(source)
+        if gives_original(reader.header, target, options):
+            return _restore(reader, target, running)
+        return _convert(reader, target, options, running)
+
+
+def gives_original(header: Header, target: File, options: DecodeOptions) -> bool:
+    """On request, or if the output has the source's extension and nothing else is asked for."""
+    if options.container == ORIGINAL:
+        if not header.restores:
+            raise SettingsError("the stream holds samples, but not the file that they came from")
+        return True
+    suffix = signatures.suffix_of(name_of(target))
+    same_suffix = bool(suffix and header.original and header.original.suffix == suffix)
+    return same_suffix and options == DecodeOptions()
+
+
+def _restore(reader: StreamReader, target: File | None, running: Running) -> Report:
+    """Without a target, the file is only checked."""
+    source = reader.source
+    with ExitStack() as stack:
+        reader = stack.enter_context(seekable(reader))
+        if reader.header.stored or (target and is_direct(target)):
+            reader.check()
+        if reader.header.stored and target and is_direct(target):
+            _restore(reader, None, running)
+        pieces = stack.enter_context(closing(_checked(Decoder(reader), running)))
+        output = target and stack.enter_context(open_output(target, overwrite=running.overwrite, source=source.status))
+        for data in restored(reader, pieces):
+            if output:
+                output.file.write(data)
+        rate = reader.header.layout.rate
+        return Report(
+            source.name,
+            name_of(target) if target else None,
+            "decoded" if target else "ok",
+            seconds=reader.end.frames / rate if rate else 0,
+            stream_bytes=reader.source.size or 0,
+            lossless=True,
+            stored=reader.header.stored,
+        )
+
+
+def _convert(reader: StreamReader, target: File, options: DecodeOptions, running: Running) -> Report:
+    with _decoder_for(reader, options) as decoder:
         form = output_format(decoder, target, options)
         if decoder.header.layout.depth == "float" and form.encoding.bits and not options.encoding:
             decoder.warnings.append(
@@ -62,22 +117,24 @@ def decode_file(file: File, target: File, options: DecodeOptions, running: Runni
 
 def verify_file(file: File, running: Running) -> Report:
     """Decode a stream, keep nothing, and check every checksum."""
-    with open_decoder(file, DecodeOptions()) as decoder:
-        crc = pieces_crc(_watched(decoder, running, None))
-        end, lossless = decoder.reader.end, decoder.header.settings.mode == "lossless"
-        if crc != end.decoded_crc or (lossless and crc != end.source_crc):
-            raise DamagedError("the decoded samples are not those that the encoder recorded")
+    with open_input(file) as source:
+        reader = StreamReader(source)
+        if reader.header.restores:
+            return _restore(reader, None, running)
+        decoder = Decoder(reader)
+        for _ in _checked(decoder, running):
+            pass
         return stream_report(decoder, None, "ok")
 
 
 @contextmanager
 def open_decoder(file: File, options: DecodeOptions) -> Iterator[Decoder]:
-    with open_input(file) as source, ExitStack() as stack:
-        if options.salvage and source.size is None:
-            source = Input(stack.enter_context(source.spooled()), source.name)
-        reader = StreamReader(source)
-        start, stop = options.frame_range(reader.header.layout.rate)
-        yield (Salvager if options.salvage else Decoder)(reader, start, stop, options.channel)
+    with open_input(file) as source, _decoder_for(StreamReader(source), options) as decoder:
+        yield decoder
+
+
+def _decoder_for(reader: StreamReader, options: DecodeOptions) -> AbstractContextManager[Decoder]:
+    return decoder_for(reader, options.frame_range, options.channel, salvage=options.salvage)
 
 
 def output_format(decoder: Decoder, target: File, options: DecodeOptions) -> AudioFormat:
@@ -92,7 +149,7 @@ def output_format(decoder: Decoder, target: File, options: DecodeOptions) -> Aud
     # Kaldi reads only 16-bit PCM, so a pipe does not get G.711 or 8-bit samples back.
     restore = header.settings.mode == "lossless" and not (is_direct(target) and header.layout.depth == "16")
     encoding = options.encoding or choose_encoding(container, header.layout.depth, header.sample_format, restore)
-    tags = decoder.reader.tags
+    tags = decoder.tags
     if not restore or decoder.start or decoder.stop is not None or options.channel is not None or options.encoding:
         tags.pop("sample_checksum", None)  # SPHERE's tools would find it false.
     return AudioFormat(container, encoding, replace(header.layout, channels=decoder.channels), tags)
@@ -102,7 +159,7 @@ def stream_report(decoder: Decoder, output: str | None, status: Status) -> Repor
     source, header = decoder.reader.source, decoder.header
     frames = decoder.frames
     if frames is None:
-        frames = decoder.within(decoder.reader.end.frames)
+        frames = decoder.frames_given
     return Report(
         source.name,
         output,
@@ -111,6 +168,7 @@ def stream_report(decoder: Decoder, output: str | None, status: Status) -> Repor
         stream_bytes=source.size or source.position,
         lossless=header.settings.mode == "lossless",
         warnings=tuple(decoder.warnings),
+        stored=header.stored,
     )
 
 
@@ -123,3 +181,14 @@ def _watched(decoder: Decoder, running: Running, encoding: pcm.Encoding | None) 
             frames += len(piece)
             if running.progress:
                 running.progress(frames / rate, total / rate if total else None)
+
+
+def _checked(decoder: Decoder, running: Running) -> Generator[Samples, None, None]:
+    """All of a stream's samples, and then an error unless they have the checksums in its end record."""
+    crc = 0
+    for piece in _watched(decoder, running, None):
+        crc = samples_crc(piece, crc)
+        yield piece
+    end = decoder.reader.end
+    if crc != end.decoded_crc or (decoder.header.lossless and crc != end.source_crc):
+        raise DamagedError("the decoded samples are not those that the encoder recorded")

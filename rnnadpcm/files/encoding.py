@@ -1,9 +1,12 @@
 """Encoding one file or pipe."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import IO
 
 from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.stream import Encoder
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
@@ -28,16 +31,39 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
     with (
         open_input(file) as source,
         open_output(target, overwrite=running.overwrite, source=source.status) as output,
-        open_audio(source, options.raw) as audio,
     ):
-        model = choose_model(options.model, audio.rate)
-        encoder = Encoder(
-            audio, options.settings, model, verify=options.verify, tags=options.tags, block_frames=options.block_frames
-        )
-        totals = encoder.write(output.file, running.threads, running.progress)
+        if options.settings.mode == "lossless":
+            from rnnadpcm.files.archiving import archive
+
+            report = archive(source, output, options, running)
+        else:
+            with open_audio(source, options.raw) as audio:
+                report = encode_audio(source.name, audio, output.file, options, running)
+    return replace(report, output=name_of(target))
+
+
+def encode_audio(
+    name: str,
+    audio: Audio,
+    file: IO[bytes],
+    options: EncodeOptions,
+    running: Running,
+    recipe: RecipeWriter | None = None,
+) -> Report:
+    model = choose_model(options.model, audio.rate)
+    encoder = Encoder(
+        audio,
+        options.settings,
+        model,
+        verify=options.verify,
+        tags=options.tags,
+        block_frames=options.block_frames,
+        recipe=recipe,
+    )
+    totals = encoder.write(file, running.threads, running.progress)
     return Report(
-        source.name,
-        name_of(target),
+        name,
+        None,
         "encoded",
         seconds=totals.frames / audio.rate,
         stream_bytes=totals.size,

@@ -26,6 +26,8 @@ class Report:
     noise_energy: float = 0.0
     warnings: tuple[str, ...] = ()
     error: Error | None = None
+    stored: bool = False
+    """Whether the stream holds its source as it is, uncoded."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
@@ -22,6 +22,7 @@ class Input:
         self.size: int | None = None
         self.position = 0
         self.origin = 0
+        self._listener: Callable[[bytes], None] | None = None
         self._buffer, self._used = b"", 0
         if stat.S_ISREG(status.st_mode) if status else file.seekable():
             self.origin = file.tell()
@@ -37,6 +38,8 @@ class Input:
                 # In bounded pieces, so that a false length allocates no more than is there.
                 while missing > 0 and (part := self.file.read(min(max(missing, _SMALLEST_READ), _LARGEST_READ))):
                     parts.append(part)
+                    if self._listener:
+                        self._listener(part)
                     missing -= len(part)
             self._buffer, self._used = b"".join(parts), 0
         return self._buffer[self._used : self._used + count]
@@ -58,6 +61,18 @@ class Input:
         """All that is left."""
         while piece := self.read(_LARGEST_READ):
             yield piece
+
+    def rewound(self) -> "Input":
+        """This file from its start again, wherever a library has left its descriptor."""
+        self.file.seek(0, os.SEEK_END)
+        self.file.seek(self.origin)
+        self.position, self._buffer, self._used = 0, b"", 0
+        return self
+
+    def tap(self, listener: Callable[[bytes], None]) -> None:
+        """Show `listener` each byte of a pipe from here on, as it arrives."""
+        listener(self._buffer[self._used :])
+        self._listener = listener
 
     @contextmanager
     def spooled(self) -> Iterator[IO[bytes]]:

@@ -62,7 +62,8 @@ def test_raw_samples_out_and_in(cli, talk):
     cli("decode", "a.rna", "a.bytes", "--format", "raw", "--sample-format", "s16be")
     assert Path("a.bytes").read_bytes() == talk.astype(">i2").tobytes()
     cli("encode", "--lossless", "a.bytes", "b.rna", "--raw", "s16be", "--rate", 8000)
-    assert Path("a.rna").read_bytes() == Path("b.rna").read_bytes()
+    cli("decode", "b.rna", "b.wav")
+    assert Path("b.wav").read_bytes() == Path("talk.wav").read_bytes()
 
 
 def test_clipping_is_reported(cli):

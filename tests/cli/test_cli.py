@@ -47,7 +47,6 @@ def test_default_names_and_zstds_output_option(cli, talk, here):
         ("encode -f talk.wav link", "link: is the input"),
         ("encode a.rna x.rna", "a.rna: this is already an rnnadpcm stream"),
         ("encode --model missing.model talk.wav x.rna", ".*missing.model"),
-        ("encode --lossless talk.ogg x.rna", "talk.ogg: Vorbis"),
         ("decode talk.wav x.wav", "talk.wav: not an rnnadpcm stream"),
         ("decode a.rna talk.wav", "talk.wav: already exists"),
         ("decode -f a.rna b.rna", "b.rna: audio may not have a stream's extension"),
@@ -119,6 +118,7 @@ def test_info(cli, talk):
     row = json.loads(cli("info", "--json", "a.rna").stdout)
     assert row.pop("kbps") == pytest.approx(size * 64 / 4001)
     assert row == {
+        "original": None,
         **{"file": "a.rna", "rate": 8000, "channels": 1, "frames": 4001, "duration": 4001 / 8000},
         **{"sample_format": "PCM_16", "mode": "snr", "value": 20.5, "effort": 2, "tune": "snr", "model": "rnn-8k"},
         **{"bytes": size, "tags": {"speaker": "a=b"}},

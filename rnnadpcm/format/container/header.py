@@ -25,7 +25,6 @@ MAX_HEADER_BYTES = MAX_TAG_BYTES + (1 << 17)
 """Version 1 has its tags in the header, beside a model file."""
 NO_AUDIO = Layout(0, 0, "16")
 """The layout of a stored file that the encoder could not read as audio."""
-USUAL_SUFFIX = ".wav"
 
 # A value's code is its place in its table, so these only ever grow at the end.
 _DEPTHS: tuple[Depth, ...] = ("16", "24", "float", "32")
@@ -38,6 +37,9 @@ SAMPLE_FORMATS = (
 
 _PAYLOAD_BYTES_A_SAMPLE = {1: 8, 2: 12}
 _PAYLOAD_BYTES_A_CHANNEL = 1024
+
+_RESTORES, _FROM_WAV = 1, 2
+"""The flags. The second spares the commonest extension its field."""
 
 _T = TypeVar("_T")
 
@@ -54,7 +56,7 @@ class _Field(IntEnum):
 class Original(NamedTuple):
     """The source file, where a stream can give its bytes back."""
 
-    suffix: str = USUAL_SUFFIX
+    suffix: str = ""
     """Its extension in lower case, with the dot, or nothing."""
     stored_bytes: int | None = None
     """Its size, if it follows the header as it is. Otherwise it is rebuilt from the blocks and a recipe."""
@@ -123,13 +125,13 @@ def pack_header(header: Header) -> bytes:
     optional = {
         _Field.MODEL: header.model_data or None,
         _Field.STORED: None if stored_bytes is None else varint(stored_bytes),
-        _Field.SUFFIX: None if suffix == USUAL_SUFFIX else suffix.encode(errors="surrogateescape"),
+        _Field.SUFFIX: None if suffix in ("", ".wav") else suffix.encode(errors="surrogateescape"),
         _Field.RAW: None if raw_big_endian is None else bytes([raw_big_endian]),
     }
     fields = (
         varint(layout.rate),
         varint(layout.channels),
-        bytes([_DEPTHS.index(layout.depth) << 5 | header.restores]),
+        bytes([_DEPTHS.index(layout.depth) << 5 | _RESTORES * header.restores | _FROM_WAV * (suffix == ".wav")]),
         bytes([SAMPLE_FORMATS.index(stored_format(header.sample_format))]),
         bytes([_MODES.index(settings.mode) << 4 | _TUNES.index(settings.tune) << 3 | settings.effort]),
         varint(round(settings.value * 1000)),
@@ -174,11 +176,11 @@ def _parse_header(fields: Fields, version: int) -> Header:
     salt, model_ident, low_bits = fields.unsigned(2), fields.take(4), shape & 31
     if version == 1:
         header = Header(layout, source_format, 1 << low_bits, settings, salt, model_ident, fields.sized(), version=1)
-    elif low_bits > 1:
+    elif low_bits & ~(_RESTORES | _FROM_WAV):
         raise newer_release(f"header flags {low_bits:#x}")
     else:
         header = Header(layout, source_format, fields.varint(), settings, salt, model_ident)
-        header = _with_optional_fields(header, fields, restores=bool(low_bits))
+        header = _with_optional_fields(header, fields, low_bits)
     if not (header.stored and layout == NO_AUDIO):
         check_layout(rate, channels)
     if not 1 <= header.block_frames <= min(MAX_BLOCK_FRAMES[version], MAX_BLOCK_SAMPLES // max(channels, 1)):
@@ -186,7 +188,7 @@ def _parse_header(fields: Fields, version: int) -> Header:
     return header
 
 
-def _with_optional_fields(header: Header, fields: Fields, *, restores: bool) -> Header:
+def _with_optional_fields(header: Header, fields: Fields, flags: int) -> Header:
     found: dict[int, bytes] = {}
     while fields.left:
         field = fields.unsigned(1)
@@ -194,11 +196,11 @@ def _with_optional_fields(header: Header, fields: Fields, *, restores: bool) -> 
         if field not in list(_Field) and not may_skip(field):
             raise newer_release(f"header field {field:#04x}")
     original = Original(
-        found.get(_Field.SUFFIX, USUAL_SUFFIX.encode()).decode(errors="surrogateescape"),
+        found.get(_Field.SUFFIX, b".wav" if flags & _FROM_WAV else b"").decode(errors="surrogateescape"),
         Fields(found[_Field.STORED], fields.complaint).varint() if _Field.STORED in found else None,
         any(found[_Field.RAW]) if _Field.RAW in found else None,
     )
-    return replace(header, model_data=found.get(_Field.MODEL, b""), original=original if restores else None)
+    return replace(header, model_data=found.get(_Field.MODEL, b""), original=original if flags & _RESTORES else None)
 
 
 def _named(table: tuple[_T, ...], code: int, what: str) -> _T:

@@ -1,0 +1,75 @@
+"""The audio of a stored file, which is read as the file itself would be."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.reading import RawFormat, open_audio
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.decoder.restoring import restored
+from rnnadpcm.decoder.stream import Decoder
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.errors import DamagedError
+from rnnadpcm.format.container.header import NO_AUDIO
+from rnnadpcm.settings import Samples
+from rnnadpcm.system.inputs import Input, file_errors
+
+
+class StoredDecoder(Decoder):
+    def __init__(self, reader: StreamReader, audio: Audio, start: int, stop: int | None, channel: int | None) -> None:
+        header = replace(reader.header, layout=audio.layout, sample_format=audio.sample_format)
+        super().__init__(reader, start, stop, channel, header)
+        self._audio, self.warnings = audio, audio.warnings
+
+    @property
+    def frames(self) -> None:
+        """Decoders of MP3 and its like differ in this, so the count that the encoder made cannot be promised."""
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self._audio.tags | self.reader.tags
+
+    @property
+    def metadata(self) -> bytes:
+        return self._audio.metadata
+
+    def check(self) -> None:
+        """The file was checked as it was copied out."""
+
+    def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
+        position = 0
+        for samples in self._audio.samples():
+            if len(piece := self._excerpt(position, samples)):
+                yield piece if self._wanted is None else piece[:, self._wanted]
+            position += len(samples)
+            if self.stop is not None and position >= self.stop:
+                return
+
+
+@contextmanager
+def open_stored(reader: StreamReader, *, salvage: bool) -> Iterator[Audio]:
+    """The file is copied out first: it has only one checksum, and libraries need a file of its own."""
+    import tempfile
+
+    header, original, name = reader.header, reader.header.original, reader.source.name
+    assert original is not None
+    raw, warnings = None, []
+    if original.raw_big_endian is not None and header.sample_format in pcm.FORMATS and header.layout != NO_AUDIO:
+        encoding = pcm.Encoding(header.sample_format, original.raw_big_endian)
+        raw = RawFormat(encoding, header.layout.rate, header.layout.channels)
+    with file_errors(f"temporary copy of {name}"), tempfile.TemporaryFile() as copy:
+        try:
+            copy.writelines(restored(reader, iter(())))
+            if reader.source.size is not None:  # A pipe has been read to its end by now.
+                reader.check()
+        except DamagedError as error:
+            if not salvage:
+                raise
+            reader.describe_with([])
+            warnings.append(f"{error}, so some of the audio may be wrong or lost")
+        copy.seek(0)
+        with open_audio(Input(copy, name + original.suffix, os.fstat(copy.fileno())), raw) as audio:
+            audio.warnings += warnings
+            yield audio

@@ -1,0 +1,1 @@
+"""A source file as its samples plus a recipe: literal bytes, and runs of samples in a stated packing."""
