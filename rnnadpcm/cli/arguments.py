@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,8 @@ from rnnadpcm.audio.pcm import parse_encoding
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.errors import AudioError, SettingsError
 from rnnadpcm.format.container import check_layout
-from rnnadpcm.system.inputs import File, open_input
+from rnnadpcm.system.inputs import File, file_errors, open_input
+from rnnadpcm.system.partials import sync_file
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -62,14 +64,12 @@ def output_file(name: str | None) -> Iterator[File | None]:
         return
     if sys.stdout is None or sys.stdout.isatty():
         raise click.UsageError("binary data is not written to a terminal; name an output, or pipe it")
-    # A buffer of our own: under PYTHONUNBUFFERED, Python's would let a write stop short.
-    file = io.FileIO(sys.stdout.fileno(), "w", closefd=False)
-    file.name = "<stdout>"
-    output = io.BufferedWriter(file)
-    try:
-        yield output
-    finally:
-        file.close()  # What a failure left in the buffer is dropped.
+    with io.FileIO(sys.stdout.fileno(), "w", closefd=False) as file:
+        file.name = "<stdout>"
+        yield file
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            with file_errors(file.name):
+                sync_file(file.fileno())
 
 
 def listed_names(listing: str | None) -> list[str]:

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from time import monotonic
 from typing import TYPE_CHECKING, NoReturn
 
@@ -33,9 +33,11 @@ def printable(text: str) -> str:
 
 
 def say(line: str, *, err: bool = True) -> None:
-    for bar in _bars:
-        bar.clear()
-    click.echo(printable(line), err=err)
+    # Work goes on without a terminal, as after a hang-up.
+    with suppress(OSError) if err else nullcontext():
+        for bar in _bars:
+            bar.clear()
+        click.echo(printable(line), err=err)
 
 
 def warning(line: str) -> None:

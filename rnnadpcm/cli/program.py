@@ -3,25 +3,19 @@
 import gc
 import logging
 import os
-import signal
 import sys
 from importlib import import_module
-from types import FrameType
-from typing import NoReturn
 
 import click
 
-from rnnadpcm.cli import messages
+from rnnadpcm.cli import messages, signals
 from rnnadpcm.errors import Error
 from rnnadpcm.version import __version__
 
 COMMANDS = ("encode", "decode", "compare", "train", "info", "test")
 """Each is the `command` of the module with its name."""
 _CLOSED_PIPE_STATUS = 141
-
-
-class _Stopped(BaseException):
-    """A signal asked the process to end. Outputs are cleared away as this rises."""
+_STDERR = 2
 
 
 class _LazyGroup(click.Group):
@@ -62,24 +56,22 @@ def program() -> None:
 
 
 def run() -> None:
+    _fill_closed_descriptors()
     logger = logging.getLogger("rnnadpcm")
     logger.addHandler(messages.LogHandler())
     logger.setLevel(logging.INFO)
-    for number in signal.SIGINT, signal.SIGTERM:
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _stop)
     # Start-up makes many objects and no garbage. Fewer searches for it save a tenth of a short run.
     gc.set_threshold(100_000)
     try:
-        program(prog_name="rnnadpcm")
-    except _Stopped as stopped:
-        # Dying of the signal stops a shell's loop too, and does not wait for running kernels.
-        signal.signal(stopped.args[0], signal.SIG_DFL)
-        signal.raise_signal(stopped.args[0])
-        sys.exit(128 + stopped.args[0])
+        with signals.stopping():
+            program(prog_name="rnnadpcm")
     finally:
         gc.freeze()
 
 
-def _stop(number: int, frame: FrameType | None) -> NoReturn:
-    raise _Stopped(number)
+def _fill_closed_descriptors() -> None:
+    """After `2>&-` the next file to be opened would be stderr, and get whatever a library prints."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= _STDERR:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stderr = sys.stderr or open(_STDERR, "w", closefd=False)  # noqa: SIM115

@@ -11,7 +11,7 @@ from rnnadpcm.corpus.jobs import run_batch, run_job
 from rnnadpcm.corpus.plan import Job, Options
 from rnnadpcm.corpus.pools import Pool, dask_pool, local_pool
 from rnnadpcm.files.jobs import Report, Running
-from rnnadpcm.system.outputs import remove_partials
+from rnnadpcm.system.partials import remove_partials
 from rnnadpcm.system.threads import all_cores
 
 _FILE_WEIGHT = 1 << 14

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rnnadpcm.audio.signatures import RECORDING_SUFFIXES, suffix_of
-from rnnadpcm.system.outputs import PARTIAL_SUFFIX
+from rnnadpcm.system.partials import is_partial
 
 
 class Entry(NamedTuple):
@@ -62,7 +62,7 @@ def _visit(path: str, relative: str, barred: set[tuple[int, int]], *, named: boo
             yield Entry(path, relative, empty_folder=True)
         barred = barred | {_identity(status)}
         for name in names:
-            if not name.endswith(PARTIAL_SUFFIX):
+            if not is_partial(name):
                 yield from _visit(os.path.join(path, name), f"{relative}/{name}".lstrip("/"), barred)  # noqa: PTH118
 
 

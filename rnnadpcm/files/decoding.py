@@ -79,7 +79,7 @@ def _restore(reader: StreamReader, target: File | None, running: Running) -> Rep
         if reader.header.stored and target and is_direct(target):
             _restore(reader, None, running)
         pieces = stack.enter_context(closing(_checked(Decoder(reader), running)))
-        output = target and stack.enter_context(open_output(target, overwrite=running.overwrite, source=source.status))
+        output = target and stack.enter_context(open_output(target, overwrite=running.overwrite, source=source))
         for data in restored(reader, pieces):
             if output:
                 output.file.write(data)
@@ -105,7 +105,7 @@ def _convert(reader: StreamReader, target: File, options: DecodeOptions, running
         if is_direct(target):
             decoder.check()
         with (
-            open_output(target, overwrite=running.overwrite, source=decoder.reader.source.status) as output,
+            open_output(target, overwrite=running.overwrite, source=decoder.reader.source) as output,
             closing(_watched(decoder, running, form.encoding)) as pieces,
         ):
             write_audio(output, form, pieces, decoder.frames)

@@ -30,7 +30,7 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
     refuse_audio_name(target)
     with (
         open_input(file) as source,
-        open_output(target, overwrite=running.overwrite, source=source.status) as output,
+        open_output(target, overwrite=running.overwrite, source=source) as output,
     ):
         if options.settings.mode == "lossless":
             from rnnadpcm.files.archiving import archive

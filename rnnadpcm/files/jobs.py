@@ -47,6 +47,6 @@ def refuse_audio_name(target: File) -> None:
 
 
 def copy_file(file: File, target: File, running: Running) -> Report:
-    with open_input(file) as source, open_output(target, overwrite=running.overwrite, source=source.status) as output:
+    with open_input(file) as source, open_output(target, overwrite=running.overwrite, source=source) as output:
         output.file.writelines(source.pieces())
     return Report(source.name, name_of(target), "copied")

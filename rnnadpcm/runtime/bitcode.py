@@ -55,7 +55,10 @@ def compile_in_child(recipe: Recipe) -> bytes:
     environment |= {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": str(int(recipe.bounds_checks)), "NUMBA_CPU_NAME": "generic"}
     environment |= {"PYTHONPATH": os.pathsep.join([str(sources.PACKAGE.parent), *filter(None, sys.path)])}
     command, pipe = [sys.executable, "-P", "-m", "rnnadpcm.runtime.compiler"], subprocess.PIPE
-    with subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as child:
+    # In a session of its own, since a recording is still coded to its end after Ctrl-C.
+    with subprocess.Popen(
+        command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
+    ) as child:
         # The child stops when its input closes, however this process ends, so `communicate` must not have it.
         lifeline, child.stdin = child.stdin, None
         assert lifeline

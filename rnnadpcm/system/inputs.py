@@ -5,13 +5,24 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import IO
 
 from rnnadpcm.errors import Error, FileError, SettingsError
-
-File = str | os.PathLike[str] | IO[bytes]
+from rnnadpcm.system import pipes
 
 _SMALLEST_READ, _LARGEST_READ = 1 << 12, 1 << 22
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A private temporary file that stands for another, whose name it has in messages."""
+
+    path: str
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.path
 
 
 class Input:
@@ -24,7 +35,8 @@ class Input:
         self.origin = 0
         self._listener: Callable[[bytes], None] | None = None
         self._buffer, self._used = b"", 0
-        if stat.S_ISREG(status.st_mode) if status else file.seekable():
+        self._read_some = pipes.read_some
+        if stat.S_ISREG(status.st_mode) if status else _can_seek(file):
             self.origin = file.tell()
             self.size = file.seek(0, os.SEEK_END) - self.origin
             file.seek(self.origin)
@@ -36,7 +48,9 @@ class Input:
             parts = [self._buffer[self._used :]]
             with file_errors(self.name):
                 # In bounded pieces, so that a false length allocates no more than is there.
-                while missing > 0 and (part := self.file.read(min(max(missing, _SMALLEST_READ), _LARGEST_READ))):
+                while missing > 0 and (
+                    part := self._read_some(self.file, min(max(missing, _SMALLEST_READ), _LARGEST_READ))
+                ):
                     parts.append(part)
                     if self._listener:
                         self._listener(part)
@@ -74,6 +88,19 @@ class Input:
         listener(self._buffer[self._used :])
         self._listener = listener
 
+    def allow_early_end(self) -> pipes.EarlyEnd:
+        """For a pipe of the system's."""
+        early_end = pipes.EarlyEnd()
+        self._read_some = early_end.read_some
+        return early_end
+
+    def check_unchanged(self) -> None:
+        """Raise if a file was written to since it was opened: what was read may be a mixture."""
+        if self.status and self.size is not None:
+            now = os.fstat(self.file.fileno())
+            if (now.st_size, now.st_mtime_ns) != (self.status.st_size, self.status.st_mtime_ns):
+                raise FileError(f"{self.name}: the file changed while it was being read")
+
     @contextmanager
     def spooled(self) -> Iterator[IO[bytes]]:
         """A rewound temporary copy of all that is left, for readers that must seek."""
@@ -85,9 +112,19 @@ class Input:
             yield copy
 
 
+File = str | os.PathLike[str] | IO[bytes] | Input
+
+
+def _can_seek(file: IO[bytes]) -> bool:
+    try:
+        return file.seekable()
+    except AttributeError:  # As from a member of a tar that is read as a stream.
+        return False
+
+
 def name_of(file: File) -> str:
     """What to call a file in messages."""
-    if isinstance(file, str | os.PathLike):
+    if isinstance(file, str | os.PathLike) and not isinstance(file, Scratch):
         return os.fsdecode(file)
     name = getattr(file, "name", None)
     return name if isinstance(name, str) else "<data>"
@@ -106,7 +143,7 @@ def file_errors(name: str) -> Iterator[None]:
 
 @contextmanager
 def open_input(file: File) -> Iterator[Input]:
-    """Open a path or borrow a file object. Our errors from the body get the file's name in front."""
+    """Open a path, or borrow what is open. Our errors from the body get the file's name in front."""
     name = name_of(file)
     with ExitStack() as stack:
         with file_errors(name):
@@ -114,11 +151,13 @@ def open_input(file: File) -> Iterator[Input]:
                 file = stack.enter_context(io.FileIO(file))
             elif isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
                 raise SettingsError(f"expected a path or a binary file object, not {type(file).__name__}")
-            source = Input(file, name, os.fstat(file.fileno()) if isinstance(file, io.FileIO) else None)
+            status = os.fstat(file.fileno()) if isinstance(file, io.FileIO) else None
+            source = file if isinstance(file, Input) else Input(file, name, status)
         try:
             yield source
         except FileError:
             raise
         except Error as error:
-            error.args = (f"{name}: {error}",)
+            if not str(error).startswith(f"{name}: "):
+                error.args = (f"{name}: {error}",)
             raise

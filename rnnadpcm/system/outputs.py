@@ -3,16 +3,17 @@
 import io
 import os
 import stat
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from rnnadpcm.errors import FileError, SettingsError
-from rnnadpcm.system.inputs import File, file_errors, name_of
-
-PARTIAL_SUFFIX = ".rnapart"
+from rnnadpcm.system.access import EVERYONE, Access
+from rnnadpcm.system.inputs import File, Input, Scratch, file_errors, name_of
+from rnnadpcm.system.partials import Batch, ExistsError, Partial
+from rnnadpcm.system.pipes import WholeWriter
 
 
 class Output(NamedTuple):
@@ -21,84 +22,105 @@ class Output(NamedTuple):
     """True for a new file of our own; False for a pipe, a device or a caller's file object."""
 
 
+@dataclass(frozen=True)
+class Planned:
+    """An output whose name we chose. It is always a regular file: a pipe that has the name is not written to."""
+
+    path: str
+    allowed: int = EVERYONE
+    """The permissions that it may take from its source."""
+    batch: Batch | None = None
+    """With one, the file appears when that is committed."""
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
 def is_direct(target: File) -> bool:
     """Whether bytes written to `target` reach their reader at once, so that they cannot be taken back."""
     if not isinstance(target, str | os.PathLike):
         return True
+    if isinstance(target, Planned | Scratch):
+        return False
     path = Path(target)
     return str(path).startswith(("/dev/fd/", "/dev/stdout")) or path.is_fifo() or path.is_char_device()
 
 
 @contextmanager
-def open_output(target: File, *, overwrite: bool, source: os.stat_result | None = None) -> Iterator[Output]:
-    """Write under a hidden name and rename on success. The file takes the time and privacy of a regular `source`."""
-    if source and not stat.S_ISREG(source.st_mode):
-        source = None
-    with file_errors(name_of(target)):
+def open_output(target: File, *, overwrite: bool, source: Input | None = None) -> Iterator[Output]:
+    """A path is written under a hidden name, and renamed once it is whole and on disk.
+
+    It takes the time and permissions of `source`, which must not change meanwhile, or else the permissions of the
+    file that it replaces.
+    """
+    status = source.status if source and source.status and stat.S_ISREG(source.status.st_mode) else None
+    with file_errors(name_of(target)), ExitStack() as stack:
         if not isinstance(target, str | os.PathLike):
-            if isinstance(target, io.TextIOBase) or not hasattr(target, "write"):
-                raise SettingsError(f"expected a path or a binary file object, not {type(target).__name__}")
-            if isinstance(getattr(target, "raw", None), io.FileIO):
-                _refuse_input(name_of(target), os.fstat(target.fileno()), source)
-            yield Output(target, rewritable=False)
-            target.flush()
-            return
-        path = Path(target)
-        if os.path.lexists(path):
-            if path.exists():
-                _refuse_input(str(path), path.stat(), source)
-            if is_direct(path):
-                with path.open("wb") as file:
-                    yield Output(file, rewritable=False)
-                return
-            if path.is_dir():
-                raise FileError(f"{path}: is a folder")
-            if not overwrite:
-                raise FileError(f"{path}: already exists", remedy="overwrite")
-        with _renamed_when_whole(path, source) as file:
-            yield Output(file, rewritable=True)
+            output = Output(stack.enter_context(_borrowed(target, status)), rewritable=False)
+        elif isinstance(target, Scratch):
+            output = Output(stack.enter_context(Path(target).open("w+b")), rewritable=True)
+        elif is_direct(target):
+            with suppress(FileNotFoundError):
+                _refuse_input(name_of(target), Path(target).stat(), status)
+            output = Output(stack.enter_context(Path(target).open("wb")), rewritable=False)
+        else:
+            planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target))
+            output = Output(stack.enter_context(_renamed_when_whole(planned, overwrite, status)), rewritable=True)
+        yield output
+        if source:
+            source.check_unchanged()
 
 
 def refuse_inputs(target: str, inputs: Iterable[str]) -> None:
     """For an output that is made from many files: `open_output` guards only one."""
-    if Path(target).exists() and any(Path(path).exists() and Path(path).samefile(target) for path in inputs):
-        raise FileError(f"{target}: is an input, which is never overwritten")
-
-
-def remove_partials(targets: Iterable[str]) -> None:
-    """Delete what killed writers left of these outputs. Others' partial files may be in use, and stay."""
-    prefixes: dict[str, set[str]] = {}
-    for target in targets:
-        folder, name = os.path.split(target)
-        prefixes.setdefault(folder, set()).add(_partial_prefix(name))
-    for folder, ours in prefixes.items():
-        for partial in Path(folder).glob(f".*{PARTIAL_SUFFIX}"):
-            if partial.name.partition("-")[0] in ours:
-                with suppress(OSError):
-                    partial.unlink()
+    for path in inputs:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if _same_file(Path(path).stat(), Path(target).stat()) or Path(path).resolve() == Path(target).resolve():
+                raise FileError(f"{target}: is an input, which is never overwritten")
 
 
 def _refuse_input(name: str, existing: os.stat_result, source: os.stat_result | None) -> None:
-    if source and os.path.samestat(existing, source):
+    if source and _same_file(existing, source):
         raise FileError(f"{name}: is the input, which is never overwritten")
 
 
-def _partial_prefix(name: str) -> str:
-    # A hash, since the name itself may already be as long as the file system allows.
-    return f".{zlib.crc32(os.fsencode(name)):08x}"
+def _same_file(one: os.stat_result, other: os.stat_result) -> bool:
+    """Some network drives number every file 0. There, files that are alike in size and time count as the same."""
+    alike = (one.st_size, one.st_mtime_ns) == (other.st_size, other.st_mtime_ns)
+    return os.path.samestat(one, other) and (one.st_ino != 0 or alike)
 
 
 @contextmanager
-def _renamed_when_whole(path: Path, source: os.stat_result | None) -> Iterator[IO[bytes]]:
-    partial = path.parent / f"{_partial_prefix(path.name)}-{os.urandom(6).hex()}{PARTIAL_SUFFIX}"
-    permissions = source.st_mode & 0o666 | 0o600 if source else 0o666
-    try:
-        with open(partial, "x+b", opener=lambda name, flags: os.open(name, flags, permissions)) as file:
-            yield file
+def _borrowed(file: object, source: os.stat_result | None) -> Iterator[IO[bytes]]:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
+        raise SettingsError(f"expected a path or a binary file object, not {type(file).__name__}")
+    borrowed = cast(IO[bytes], file)
+    if isinstance(getattr(file, "raw", file), io.FileIO):
+        _refuse_input(name_of(borrowed), os.fstat(borrowed.fileno()), source)
+    yield cast(IO[bytes], WholeWriter(file)) if isinstance(file, io.RawIOBase) else borrowed
+    borrowed.flush()
+
+
+@contextmanager
+def _renamed_when_whole(target: Planned, overwrite: bool, source: os.stat_result | None) -> Iterator[IO[bytes]]:
+    access = source and Access.of(source).for_copy().within(target.allowed)
+    if os.path.lexists(target):
+        with suppress(FileNotFoundError):  # A link to nothing.
+            existing = Path(target).stat()
+            _refuse_input(target.path, existing, source)
+            if stat.S_ISDIR(existing.st_mode):
+                raise FileError(f"{target.path}: is a folder")
+            access = access or Access.of(existing)
+        if not overwrite:
+            raise ExistsError.at(target.path)
+    with Batch() as own:
+        own.partials.append(partial := Partial(target.path, access, overwrite=overwrite))
+        yield partial.file
+        partial.file.flush()
         if source:
-            os.utime(partial, ns=(source.st_atime_ns, source.st_mtime_ns))
-        partial.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            partial.unlink()
-        raise
+            with suppress(OSError):
+                os.utime(partial.path, ns=(source.st_atime_ns, source.st_mtime_ns))
+        if target.batch:
+            target.batch.partials.append(own.partials.pop())
+        for error in own.commit().values():
+            raise error

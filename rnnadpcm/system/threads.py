@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -15,21 +16,31 @@ Progress = Callable[[float, float | None], None]
 _SAMPLES_IN_FLIGHT = 1 << 26
 
 
+@cache
 def all_cores() -> int:
-    """The cores that this process may use, which a batch scheduler can limit."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, which a batch scheduler or a container's quota can limit."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
-def thread_count(wanted: int | None, samples_per_job: int) -> int:
-    """As many threads as wanted, or all cores, but not so many that huge jobs fill the memory."""
-    return max(1, min(wanted or all_cores(), _SAMPLES_IN_FLIGHT // samples_per_job))
+def thread_count(wanted: int | None, samples_per_job: int) -> int | None:
+    """As many threads as wanted, but not so many that huge jobs fill the memory.
+
+    None stands for all cores. Counting them takes longer than coding a short file, so it waits for a second job.
+    """
+    most = max(1, _SAMPLES_IN_FLIGHT // samples_per_job)
+    return wanted if most >= (wanted or os.cpu_count() or 1) else min(wanted or all_cores(), most)
 
 
-def run_in_order(jobs: Iterable[Callable[[], _T]], threads: int, *, live: bool = False) -> Generator[_T, None, None]:
+def run_in_order(
+    jobs: Iterable[Callable[[], _T]], threads: int | None, *, live: bool = False
+) -> Generator[_T, None, None]:
     """The jobs' results. If `live`, the next job may be long in coming, and finished results do not wait for it."""
     jobs = iter(jobs)
     first = [] if live or threads == 1 else list(islice(jobs, 2))
-    if threads == 1 or (len(first) < 2 and not live):
+    threads = (threads or all_cores()) if live or len(first) == 2 else 1
+    if threads == 1:
         yield from (job() for job in chain(first, jobs))
         return
     from concurrent.futures import ThreadPoolExecutor

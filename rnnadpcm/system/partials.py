@@ -1,0 +1,178 @@
+"""Files that are written under a hidden name, and take their own only when they are whole and on disk."""
+
+import errno
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Self
+
+from rnnadpcm.errors import FileError
+from rnnadpcm.system.access import Access, grant
+from rnnadpcm.system.inputs import file_errors
+from rnnadpcm.system.threads import run_in_order
+
+if sys.platform != "win32":
+    import fcntl
+
+_SUFFIX = ".rnapart"
+_NAME = re.compile(r"\.[0-9a-f]{8}-[0-9a-f]{12}" + re.escape(_SUFFIX))
+_SYNC_THREADS = 16
+"""Syncs that wait together share one write of the file system's journal."""
+
+
+class ExistsError(FileError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, remedy="overwrite")
+
+    @classmethod
+    def at(cls, path: str) -> Self:
+        return cls(f"{path}: already exists")
+
+
+class Partial:
+    """An output in the making. It is locked while it is open, which tells it from what a killed writer left."""
+
+    def __init__(self, target: str, access: Access | None, *, overwrite: bool) -> None:
+        self.target, self._overwrite = target, overwrite
+        folder, name = os.path.split(target)
+        opener = functools.partial(os.open, mode=0o600 if access else 0o666)
+        while True:
+            self.path = os.path.join(folder, f"{_prefix(name)}-{os.urandom(6).hex()}{_SUFFIX}")  # noqa: PTH118
+            self.file: IO[bytes] = open(self.path, "x+b", opener=opener)  # noqa: SIM115
+            if sys.platform != "win32":
+                with suppress(OSError):
+                    fcntl.flock(self.file, fcntl.LOCK_EX)
+            if os.path.lexists(self.path):  # Else another run cleared it away just before it was locked.
+                break
+            self.file.close()
+        if access:
+            grant(self.file.fileno(), access)
+
+    def sync(self) -> FileError | None:
+        try:
+            with file_errors(self.target):
+                sync_file(self.file.fileno())
+        except FileError as error:
+            return error
+        return None
+
+    def rename(self) -> None:
+        if sys.platform == "win32":
+            self.file.close()
+        with file_errors(self.target):
+            if not self._overwrite:
+                # Unlike a rename, a link never replaces. Some file systems have none.
+                with suppress(OSError):
+                    return os.link(self.path, self.target)
+                if os.path.lexists(self.target):
+                    raise ExistsError.at(self.target)
+            return os.replace(self.path, self.target)  # noqa: PTH105
+
+    def close(self) -> None:
+        """Whatever still has the hidden name is deleted."""
+        with suppress(OSError):
+            self.file.close()
+        with suppress(OSError):
+            os.unlink(self.path)  # noqa: PTH108
+
+
+class Batch:
+    """Whole outputs that wait to be synced together, which costs far less than one by one."""
+
+    def __init__(self) -> None:
+        self.partials: list[Partial] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        while self.partials:
+            self.partials.pop().close()
+
+    def commit(self) -> dict[str, FileError]:
+        """Give each output its name, durably. Returns the errors of those that failed, by name."""
+        errors: dict[str, FileError] = {}
+        folders: dict[str, list[str]] = {}
+        synced = list(run_in_order([partial.sync for partial in self.partials], _SYNC_THREADS))
+        for partial, failure in zip(self.partials, synced, strict=True):
+            try:
+                if failure:
+                    raise failure
+                partial.rename()
+                folders.setdefault(os.path.split(partial.target)[0], []).append(partial.target)
+            except FileError as error:
+                errors[partial.target] = error
+            partial.close()
+        self.partials.clear()
+        for folder, targets in folders.items():
+            try:
+                sync_folder(folder)
+            except FileError as error:
+                errors |= dict.fromkeys(targets, error)
+        return errors
+
+
+def sync_file(descriptor: int) -> None:
+    with _where_supported():
+        os.fsync(descriptor)
+
+
+def sync_folder(folder: str) -> None:
+    """Put its names on disk. Windows opens no folders, and no system opens one that may only be written to."""
+    with file_errors(folder or os.curdir), suppress(PermissionError):
+        descriptor = os.open(folder or os.curdir, os.O_RDONLY)
+        try:
+            sync_file(descriptor)
+            if sys.platform == "darwin":
+                with _where_supported():
+                    fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # There, fsync stops at the drive's cache.
+        finally:
+            os.close(descriptor)
+
+
+def is_partial(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def remove_partials(targets: Iterable[str]) -> None:
+    """Delete what killed writers left of these outputs."""
+    names: dict[str, list[str]] = {}
+    for target in targets:
+        folder, name = os.path.split(target)
+        names.setdefault(folder, []).append(name)
+    for folder in names:
+        with suppress(OSError):
+            found = list(filter(is_partial, os.listdir(folder or os.curdir)))  # noqa: PTH208
+            ours = set(map(_prefix, names[folder])) if found else set()
+            for name in found:
+                if name.partition("-")[0] in ours:
+                    _remove_unless_open(Path(folder, name))
+
+
+def _remove_unless_open(path: Path) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            path.unlink()  # Refused while its writer lives.
+        elif path.is_file():
+            with path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                path.unlink()
+
+
+def _prefix(name: str) -> str:
+    # A hash, since the name itself may already be as long as the file system allows.
+    return f".{hashlib.blake2s(os.fsencode(name), digest_size=4).hexdigest()}"
+
+
+@contextmanager
+def _where_supported() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
