@@ -1,6 +1,6 @@
 """An ADPCM speech codec whose predictor is a recurrent network that learns while it codes.
 
-`encode` and `decode` work on bytes; `write`, `read` and `info` on paths and file objects.
+`encode` and `decode` work on bytes; `write`, `read`, `open` and `info` on paths and file objects.
 """
 
 from typing import TYPE_CHECKING
@@ -24,6 +24,7 @@ __all__ = [
     "Error",
     "FileError",
     "Info",
+    "Reader",
     "SettingsError",
     "StreamError",
     "UnsupportedError",
@@ -37,15 +38,19 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rnnadpcm.api.arrays import Info, decode, encode, info, read, write
+    from rnnadpcm.api.reader import Reader
+    from rnnadpcm.api.reader import open as open
 else:
+    # `open` is not in __all__, where it would hide the built-in one from `import *`.
+    _MODULES = dict.fromkeys(__all__, "arrays") | {"Reader": "reader", "open": "reader"}
 
     def __getattr__(name: str) -> object:
         # NumPy loads on first use, so that the command line can limit its threads beforehand.
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'rnnadpcm' has no attribute {name!r}")
-        from rnnadpcm.api import arrays
+        from importlib import import_module
 
-        return globals().setdefault(name, getattr(arrays, name))
+        return globals().setdefault(name, getattr(import_module(f"rnnadpcm.api.{_MODULES[name]}"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *_MODULES})

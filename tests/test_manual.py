@@ -34,7 +34,9 @@ def can_run(code):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
-@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md", "training.md", "../README.md"])
+@pytest.mark.parametrize(
+    "page", ["usage.md", "lossless.md", "corpora.md", "python.md", "compare.md", "training.md", "../README.md"]
+)
 def test_the_examples_run(here, speech, page):
     Path("corpus/s1").mkdir(parents=True)
     for name in "talk.wav", "corpus/s1/talk.wav", "corpus/s1/other.flac":

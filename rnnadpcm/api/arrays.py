@@ -1,7 +1,6 @@
 """Arrays in and out, with soundfile's conventions for shapes, dtypes and scale."""
 
 import io
-import operator
 import os
 import warnings
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from rnnadpcm.api.arguments import format_of, threads, whole
 from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
@@ -92,7 +92,7 @@ def write(
     if isinstance(file, str | os.PathLike):
         refuse_audio_name(file)
     check_block_size(block_size)
-    settings, jobs = make_settings(**coding), _threads(jobs)
+    settings, jobs = make_settings(**coding), threads(jobs)
     audio = _audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
     encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify, block_frames=block_size)
     with open_output(file, overwrite=True) as output:
@@ -132,9 +132,9 @@ def read(
     `start` and `stop` count frames as a slice does, and `channel` counts from 0. Only the blocks that are needed
     are read. `dtype` is float64, float32, int32 or int16. One channel comes as a vector, unless `always_2d`.
     """
-    bits = pcm.FORMATS[_format_of(dtype)].bits
-    start, stop = _whole(start, "start"), None if stop is None else _whole(stop, "stop")
-    channel = None if channel is None else _whole(channel, "channel")
+    bits = pcm.FORMATS[format_of(dtype)].bits
+    start, stop = whole(start, "start"), None if stop is None else whole(stop, "stop")
+    channel = None if channel is None else whole(channel, "channel")
     with open_input(file) as source, ExitStack() as stack:
         reader = StreamReader(source)
         if start < 0 or (stop or 0) < 0:
@@ -142,7 +142,7 @@ def read(
             start, stop, _ = slice(start, stop).indices(reader.end.frames)
         decoder = stack.enter_context(decoder_for(reader, lambda _: (start, stop), channel))
         pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
-        for piece in decoder.pieces(_threads(jobs), to_integers=bool(bits)):
+        for piece in decoder.pieces(threads(jobs), to_integers=bool(bits)):
             pieces.append(pcm.to_integers(piece, bits) if bits else piece)
     for message in decoder.warnings:
         warnings.warn(message, AudioWarning, stacklevel=2)
@@ -186,7 +186,7 @@ def _model_name(header: Header) -> str:
 
 
 def _audio_of(samples: NDArray[Any], rate: int, sample_format: str | None, tags: dict[str, str]) -> Audio:
-    own_format = _format_of(samples.dtype)
+    own_format = format_of(samples.dtype)
     if samples.ndim == 1:
         samples = samples[:, np.newaxis]
     if samples.ndim != 2 or samples.shape[1] > MAX_CHANNELS:
@@ -198,26 +198,5 @@ def _audio_of(samples: NDArray[Any], rate: int, sample_format: str | None, tags:
         raise SettingsError(f"sample_format must be PCM_16, PCM_24 or FLOAT, not {sample_format!r}")
     sample_format = sample_format or own_format
     chunks = (pcm.to_floats(samples[at : at + CHUNK_FRAMES]) for at in range(0, len(samples), CHUNK_FRAMES))
-    rate, on_grid = _whole(rate, "rate"), sample_format == own_format
+    rate, on_grid = whole(rate, "rate"), sample_format == own_format
     return Audio(rate, samples.shape[1], sample_format, len(samples), chunks, on_grid=on_grid, tags=tags)
-
-
-def _format_of(dtype: DTypeLike) -> str:
-    try:
-        return pcm.DTYPE_FORMATS[np.dtype(dtype).name]
-    except (KeyError, TypeError):
-        raise SettingsError(f"dtype must be one of {', '.join(pcm.DTYPE_FORMATS)}, not {dtype}") from None
-
-
-def _threads(jobs: int | None) -> int | None:
-    if jobs is not None and (jobs := _whole(jobs, "jobs")) < 1:
-        raise SettingsError(f"jobs must be at least 1, or None for all cores, not {jobs}")
-    return jobs
-
-
-def _whole(number: float, name: str) -> int:
-    if hasattr(number, "__index__"):
-        return operator.index(number)
-    if isinstance(number, float | np.floating) and float(number).is_integer():
-        return int(number)
-    raise SettingsError(f"{name} must be a whole number, not {number!r}")

@@ -71,14 +71,18 @@ class Decoder:
 
     def pieces(self, threads: int | None = None, *, to_integers: bool = False) -> Generator[Samples, None, None]:
         """`to_integers` says that the caller will round them, so that what that clips is warned of."""
-        clipped, may_clip = 0, to_integers and self.header.layout.depth == "float"
+        clipped = 0
         with closing(self._decoded(threads)) as pieces:
             for piece in pieces:
-                clipped += pcm.count_clipped(piece) if may_clip else 0
+                clipped += self.count_clipped(piece) if to_integers else 0
                 self.frames_given += len(piece)
                 yield piece
         if clipped:
             self.warnings.append(clipping_warning(clipped))
+
+    def count_clipped(self, samples: Samples) -> int:
+        """How many of these decoded samples lie beyond an integer's range."""
+        return pcm.count_clipped(samples) if self.header.layout.depth == "float" else 0
 
     def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
         threads = thread_count(threads, self.header.block_frames * self.channels)
