@@ -1,6 +1,7 @@
 """An ADPCM speech codec whose predictor is a recurrent network that learns while it codes.
 
 `encode` and `decode` work on bytes; `write`, `read`, `open` and `info` on paths and file objects.
+`Encoder` and `Decoder` take their input a piece at a time.
 """
 
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ __all__ = [
     "AudioError",
     "AudioWarning",
     "DamagedError",
+    "Decoder",
+    "Encoder",
     "Error",
     "FileError",
     "Info",
@@ -38,11 +41,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rnnadpcm.api.arrays import Info, decode, encode, info, read, write
+    from rnnadpcm.api.live import Decoder, Encoder
     from rnnadpcm.api.reader import Reader
     from rnnadpcm.api.reader import open as open
 else:
     # `open` is not in __all__, where it would hide the built-in one from `import *`.
     _MODULES = dict.fromkeys(__all__, "arrays") | {"Reader": "reader", "open": "reader"}
+    _MODULES |= {"Decoder": "live", "Encoder": "live"}
 
     def __getattr__(name: str) -> object:
         # NumPy loads on first use, so that the command line can limit its threads beforehand.

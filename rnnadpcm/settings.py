@@ -21,6 +21,7 @@ Tune = Literal["perceptual", "snr"]
 
 DEFAULT_QUALITY = 5.0
 DEFAULT_EFFORT = 3
+LATENCIES_MS = 5, 1000
 BLOCK_SIZES = range(64, (1 << 16) + 1)
 """The frames in a block that can be asked for. In a shorter one, the bytes around the samples would outweigh them."""
 VALUE_RANGES: dict[Mode, tuple[float, float]] = {
@@ -51,6 +52,8 @@ class Settings:
     value: float = DEFAULT_QUALITY
     effort: int = DEFAULT_EFFORT
     tune: Tune = "perceptual"
+    latency: float | None = None
+    """The milliseconds of audio in a packet, for a live stream."""
 
     def __post_init__(self) -> None:
         name, (low, high) = self.mode.replace("_", "-"), VALUE_RANGES[self.mode]
@@ -62,6 +65,10 @@ class Settings:
             raise SettingsError(f"effort must be from 1 to 5, not {self.effort!r}")
         if self.tune not in get_args(Tune):
             raise SettingsError(f"tune must be perceptual or snr, not {self.tune!r}")
+        if self.latency is not None and not LATENCIES_MS[0] <= self.latency <= LATENCIES_MS[1]:
+            raise SettingsError(f"latency must be from {LATENCIES_MS[0]} to {LATENCIES_MS[1]} ms, not {self.latency:g}")
+        if self.latency and self.mode == "snr":
+            raise SettingsError("snr and latency contradict each other: an SNR is met over many seconds")
 
 
 class Coding(TypedDict, total=False):
@@ -75,6 +82,7 @@ class Coding(TypedDict, total=False):
     lossless: bool
     effort: int
     tune: Tune | None
+    latency: float | None
 
 
 def check_block_size(frames: int | None) -> None:
@@ -102,4 +110,6 @@ def make_settings(**coding: Unpack[Coding]) -> Settings:
     if tune and mode in ("lossless", "max_error"):
         raise SettingsError(f"tune and {names} contradict each other: that mode does not shape its noise")
     default_tune: Tune = "snr" if mode in ("snr", "bits") else "perceptual"
-    return Settings(mode, float(value), coding.get("effort", DEFAULT_EFFORT), tune or default_tune)
+    return Settings(
+        mode, float(value), coding.get("effort", DEFAULT_EFFORT), tune or default_tune, coding.get("latency")
+    )

@@ -17,7 +17,7 @@ from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.encoder.stream import Encoder
+from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
 from rnnadpcm.files.jobs import refuse_audio_name
 from rnnadpcm.format.container import MAX_CHANNELS, Header
@@ -50,6 +50,8 @@ class Info:
     tags: dict[str, str]
     original: Literal["rebuilt", "stored"] | None
     """How the stream gives its source file back, if it does. A stored file that is not known audio has a rate of 0."""
+    latency: float | None
+    """The milliseconds of audio in each packet of a live stream."""
 
 
 class _Writing(Coding, total=False):
@@ -87,14 +89,15 @@ def write(
     their whole range. `sample_format` ("PCM_16", "PCM_24" or "FLOAT") keeps them as that, and not as their dtype.
     Give at most one of `quality` (0 to 10), `bitrate` (kbit/s), `snr` (dB), `max_error`, `bits` and `lossless`.
     `effort` is 1 to 5, and `tune` is "perceptual" or "snr". `block_size` is in frames: short blocks make excerpts
-    quicker, and cost bits. `jobs` limits the threads.
+    quicker, and cost bits. `latency` (ms) makes a live stream, as `Encoder` does. `jobs` limits the threads.
     """
     if isinstance(file, str | os.PathLike):
         refuse_audio_name(file)
     check_block_size(block_size)
     settings, jobs = make_settings(**coding), threads(jobs)
-    audio = _audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
-    encoder = Encoder(audio, settings, choose_model(model, audio.rate), verify=verify, block_frames=block_size)
+    audio = audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
+    model = choose_model(model, audio.rate)
+    encoder = encoder_class(settings)(audio, settings, model, verify=verify, block_frames=block_size)
     with open_output(file, overwrite=True) as output:
         encoder.write(output.file, jobs)
     for message in audio.warnings:
@@ -173,6 +176,7 @@ def info(file: File) -> Info:
         kbps=kbps(size, duration),
         tags=tags,
         original="stored" if header.stored else "rebuilt" if header.restores else None,
+        latency=1000 * header.packet_frames / layout.rate if header.packet_frames else None,
     )
 
 
@@ -185,7 +189,7 @@ def _model_name(header: Header) -> str:
         return f"unknown ({header.model_ident.hex()})"
 
 
-def _audio_of(samples: NDArray[Any], rate: int, sample_format: str | None, tags: dict[str, str]) -> Audio:
+def audio_of(samples: NDArray[Any], rate: int, sample_format: str | None, tags: dict[str, str]) -> Audio:
     own_format = format_of(samples.dtype)
     if samples.ndim == 1:
         samples = samples[:, np.newaxis]

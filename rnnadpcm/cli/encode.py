@@ -19,6 +19,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_blo
 @click.option("--max-error", type=float, metavar="N", help="No sample of an integer source is off by more than N.")
 @click.option("--lossless", is_flag=True, help="Keep the file itself, byte for byte.")
 @click.option("--bits", type=int, metavar="2..5", help="Classical ADPCM: this many bits for every sample.")
+@click.option("--latency", type=float, metavar="MS", help="Live: send a packet for each MS of audio, 5 to 1000.")
 @click.option(
     "--effort", type=int, default=DEFAULT_EFFORT, show_default=True, metavar="1..5", help="How hard to search."
 )

@@ -78,6 +78,7 @@ def _show(name: str, info: arrays.Info) -> None:
         f"  audio   {info.rate} Hz, {messages.count(info.channels, 'channel')}, from {info.sample_format}",
         f"  length  {info.frames} frames, {messages.duration(info.duration)}",
         f"  mode    {_MODES[info.mode].format(value=info.value, tune=info.tune, effort=info.effort)}",
+        *([f"  live    packets of {info.latency:.4g} ms"] if info.latency else []),
         f"  model   {info.model}",
         f"  size    {info.bytes:,} bytes, {info.kbps:.2f} kbit/s",
         *([f"  source  {info.original}, byte for byte"] if info.original else []),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnnadpcm.decoder.arriving import packets_of_cut_block
 from rnnadpcm.decoder.scanning import intact_records
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
@@ -13,6 +14,9 @@ from rnnadpcm.errors import StreamError, UnsupportedError
 from rnnadpcm.format.container.checksums import RecordsChecksum
 from rnnadpcm.format.container.records import SMALLEST_BLOCK_BYTES, Block, Kind, Side
 from rnnadpcm.settings import Samples
+
+_UNFINISHED = -1
+"""In place of an offset: the block of packets that was being written when a recording stopped."""
 
 
 class _Found(NamedTuple):
@@ -66,7 +70,7 @@ class Salvager(Decoder):
         stop = reader.found_end[0] if reader.found_end else reader.source.size or 0
         found: dict[int, _Found] = {}
         descriptions: dict[int, Side] = {}
-        unreadable_bytes = stop - reader.records_at
+        unreadable_bytes, after = stop - reader.records_at, reader.records_at
         for offset, after, record in intact_records(reader.source, reader.records, reader.records_at, stop):
             unreadable_bytes -= after - offset
             if isinstance(record, Block):
@@ -75,6 +79,11 @@ class Salvager(Decoder):
                 self._checksum.add_other(record.crc)
                 if record.kind in (Kind.TAGS, Kind.METADATA):
                     descriptions[record.kind] = record
+        if self.header.packet_frames and self._end is None:
+            number = max(found, default=-1) + 1
+            self._unfinished = packets_of_cut_block(reader, self._form.model, after, number)
+            if len(self._unfinished):
+                found[number] = _Found(_UNFINISHED, len(self._unfinished), 0)
         reader.describe_with(list(descriptions.values()))
         found = dict(sorted(found.items()))
         for block in found.values():
@@ -102,6 +111,9 @@ class Salvager(Decoder):
         size = self.header.block_frames
         for first in range(self.start // size * size, self.start + self.frames, size):
             offset = self._places.get(first // size)
+            if offset == _UNFINISHED:
+                yield partial(self._excerpt, first, self._unfinished[:, self._wanted or slice(None)])
+                continue
             block = None if offset is None else self.reader.block_at(offset)._replace(number=first // size)
             yield partial(self._decode_or_mute, block, first // size, min(size, self._length - first))
 

@@ -85,15 +85,39 @@ class Decoder:
         return pcm.count_clipped(samples) if self.header.layout.depth == "float" else 0
 
     def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
+        if self.header.packet_frames and self.reader.source.size is None:
+            return self._as_they_arrive()
         threads = thread_count(threads, self.header.block_frames * self.channels)
         return run_in_order(self._jobs(), threads, live=self.reader.source.size is None)
+
+    def arrivals(self) -> Generator[Samples | None, None, None]:
+        """For a pipe: all its samples, and None whenever more bytes are needed than its input has at hand."""
+        from rnnadpcm.decoder.arriving import arrivals
+
+        return arrivals(self.reader, self._form.model, self._decode)
+
+    def _as_they_arrive(self) -> Generator[Samples, None, None]:
+        source, frames = self.reader.source, 0
+        for packet in self.arrivals():
+            if packet is not None:
+                if len(wanted := self._excerpt(frames, packet)):
+                    yield wanted if self._wanted is None else wanted[:, self._wanted]
+                frames += len(packet)
+            elif not source.await_more():
+                raise DamagedError(f"the stream is cut or damaged at {frames / self.header.layout.rate:.2f} s")
 
     def _jobs(self) -> Iterator[Callable[[], Samples]]:
         return (partial(self._decode, block) for block in self.reader.blocks(self.start, self.stop))
 
     def _decode(self, block: Block) -> Samples:
         stop = None if self.stop is None else self.stop - block.number * self.header.block_frames
-        samples = decode_block(block.payload, block.frames, self._form, self._wanted, stop)
+        if self.header.packet_frames:
+            from rnnadpcm.format.packets.decoding import decode_packets
+
+            samples = decode_packets(block.payload, block.frames, self.header, self._form.model)
+            samples = samples if self._wanted is None else samples[:, self._wanted]
+        else:
+            samples = decode_block(block.payload, block.frames, self._form, self._wanted, stop)
         return self._excerpt(block.number * self.header.block_frames, samples)
 
     def _excerpt(self, first: int, samples: Samples) -> Samples:

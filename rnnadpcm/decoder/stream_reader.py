@@ -10,6 +10,7 @@ from rnnadpcm.format.container.checksums import RecordsChecksum
 from rnnadpcm.format.container.fields import may_skip
 from rnnadpcm.format.container.header import read_header
 from rnnadpcm.format.container.index import Index
+from rnnadpcm.format.container.packet_blocks import PacketRecordReader
 from rnnadpcm.format.container.records import MARK, Block, End, Kind, Record, RecordReader, Side
 from rnnadpcm.format.container.tags import parse_tags
 from rnnadpcm.format.container.version1 import Version1Reader
@@ -27,8 +28,9 @@ class StreamReader:
 
     def __init__(self, source: Input) -> None:
         self.source = source
-        self.header, seed, old_tags = read_header(source)
-        self.records = (Version1Reader if self.header.version == 1 else RecordReader)(source, self.header, seed)
+        self.header, self.seed, old_tags = read_header(source)
+        version2 = PacketRecordReader if self.header.packet_frames else RecordReader
+        self.records = (Version1Reader if self.header.version == 1 else version2)(source, self.header, self.seed)
         self.header_bytes = source.position
         original = self.header.original
         self.records_at = self.header_bytes + ((original.stored_bytes or 0) if original else 0)
@@ -177,12 +179,15 @@ class StreamReader:
         return self.records.read(), self.source.position
 
     def _all_blocks(self) -> Iterator[Block]:
-        """From the first block through the end record, with every record checked."""
-        offset, checksum = self._read_leading()
+        self._read_leading()
+        return (record for record in self.all_records() if isinstance(record, Block))
+
+    def all_records(self) -> Iterator[Record]:
+        """Through the end record, with each one checked. Those that were read for the tags are left out."""
+        offset, checksum = self._read_leading() if self._leading else (self.records_at, RecordsChecksum())
         for record in self._in_order(offset, 0):
             if isinstance(record, Block):
                 checksum.add_block(record.crc)
-                yield record
             elif isinstance(record, Side):
                 checksum.add_other(record.crc)
                 self._note(record)
@@ -192,6 +197,7 @@ class StreamReader:
                 raise DamagedError("there are more bytes after the end of the stream")
             else:
                 self.end = record
+            yield record
 
     def _in_order(self, offset: int, number: int) -> Iterator[Record]:
         """The records from an offset through the end record, where the first block must be `number`."""

@@ -52,7 +52,7 @@ class ChannelEncoder:
         return self._unless_larger(self._code(grid, BEAMS[1]), grid)
 
     def fixed_rate(self, bits: int) -> CodedChannel:
-        beam = BEAMS[self._settings.effort]._replace(rate_weight=0, cutoff=1e6)
+        beam = fixed_rate_beam(self._settings.effort)
         return self._write(*best_grid(bits, self.values, lambda grid: self.search(grid, beam)))
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
@@ -60,8 +60,7 @@ class ChannelEncoder:
         return self._unless_larger(self._code(grid, self.beam(effort)), grid)
 
     def beam(self, effort: int) -> Beam:
-        beam = BEAMS[effort]
-        return beam._replace(rate_weight=beam.rate_weight * WHITE_RATE_WEIGHT) if self._settings.tune == "snr" else beam
+        return lossy_beam(effort, self._settings.tune)
 
     def lossy_grid(self, coarseness: float) -> LossyGrid:
         return grid_for(self._plan, coarseness, self._unit)
@@ -73,10 +72,8 @@ class ChannelEncoder:
         elif isinstance(grid, FixedGrid):
             values, size = np.pad(values, (RUN_IN, 0), "reflect"), self._plan.segment_size
             starts = np.arange(0, len(values), size)
-            # At a fixed rate the noise follows the speech whatever is planned, so errors are weighed against that.
-            powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, starts) / size
             shaping = self._plan.shaping.take(starts // size, axis=0, mode="clip")
-            weights = (100 / (powers + 1e-3)).astype(np.float32)
+            weights = fixed_rate_weights(values, size)
             quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
@@ -125,6 +122,22 @@ class ChannelEncoder:
         """The speaker's level, on the working scale."""
         levels = self._levels[frames * len(self._levels) // len(self.samples)]
         return np.maximum(levels * 4.0**self._scaling.shift, 1e-9)
+
+
+def lossy_beam(effort: int, tune: Tune) -> Beam:
+    beam = BEAMS[effort]
+    return beam._replace(rate_weight=beam.rate_weight * WHITE_RATE_WEIGHT) if tune == "snr" else beam
+
+
+def fixed_rate_beam(effort: int) -> Beam:
+    return BEAMS[effort]._replace(rate_weight=0, cutoff=1e6)
+
+
+def fixed_rate_weights(values: Floats, size: int) -> Floats:
+    """At a fixed rate the noise follows the speech whatever is planned, so each segment's errors count against that."""
+    powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, np.arange(0, len(values), size)) / size
+    weights: Floats = (100 / (powers + 1e-3)).astype(np.float32)
+    return weights
 
 
 def grid_for(plan: noise_plan.NoisePlan, coarseness: float, unit: int | None) -> LossyGrid:

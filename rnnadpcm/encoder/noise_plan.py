@@ -1,7 +1,7 @@
 """The noise plan: for each 20 ms segment, the spectrum that the coding error should have. Encoder only."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -63,6 +63,10 @@ def segment_size_at(rate: int) -> int:
     return max(round(rate / 50 / BATCH), 1) * BATCH
 
 
+def window_size(segment_size: int) -> int:
+    return segment_size * 8 // 5 // 2 * 2
+
+
 def white_plan(rate: int, levels: Doubles) -> NoisePlan:
     """White noise at a steady level, which gives the highest SNR."""
     segment_size, segments = segment_size_at(rate), len(levels)
@@ -88,7 +92,7 @@ class _Bands(NamedTuple):
 
 @functools.lru_cache(8)
 def _bands(rate: int, segment_size: int, masking: Masking) -> _Bands:
-    size = segment_size * 8 // 5 // 2 * 2
+    size = window_size(segment_size)
     window = np.hanning(size + 2)[1:-1]
     hz = np.linspace(0, rate / 2, size // 2 + 1)
     barks = _barks(hz)
@@ -108,12 +112,20 @@ def perceptual_plan(values: Floats, rate: int, segment_size: int, levels: Double
     """Noise that follows the speech part of the way, in time and in frequency."""
     masking = WIDE if rate >= WIDE_FROM_HZ else NARROW
     bands = _bands(rate, segment_size, masking)
-    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
-    size, surplus = len(bands.window), max(rate / 16000, 1)
+    size = len(bands.window)
     padded = np.zeros(len(values) + 2 * size, np.float32)
     padded[(size - segment_size) // 2 :][: len(values)] = values
     segments = sliding_window_view(padded, size)[::segment_size][: len(levels)]
     spectra = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * bands.window)
+    return plan_from_spectra(spectra, rate, segment_size, levels, masking)
+
+
+def plan_from_spectra(
+    spectra: NDArray[np.complexfloating[Any, Any]], rate: int, segment_size: int, levels: Doubles, masking: Masking
+) -> NoisePlan:
+    """Each spectrum is of `window_size` samples, and its squares add up to their power."""
+    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
+    bands, surplus = _bands(rate, segment_size, masking), max(rate / 16000, 1)
     sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
     densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10) * surplus
     # einsum, unlike BLAS, starts no threads and gives the same sums however many cores there are.

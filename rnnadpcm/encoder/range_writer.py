@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rnnadpcm.format.kernels.memory import CODER
 from rnnadpcm.format.range_reader import FULL_RANGE, code_numbers
-from rnnadpcm.runtime.arrays import I4, U1
+from rnnadpcm.runtime.arrays import I4, U1, Integers
 
 _MOST_BYTES_A_NUMBER = 80
 
@@ -21,10 +21,10 @@ class RangeWriter:
         self._data[:used] = written
         return self._data
 
-    def numbers(self, numbers: ArrayLike) -> None:
+    def numbers(self, numbers: ArrayLike, tallies: Integers | None = None) -> None:
         """Write a list of numbers from 1 up. The code adapts to each list."""
         array = np.array(numbers, I4)
-        code_numbers(self.coder, self.reserve(_MOST_BYTES_A_NUMBER * len(array)), array, reading=False)
+        code_numbers(self.coder, self.reserve(_MOST_BYTES_A_NUMBER * len(array)), array, False, tallies)
 
     def finish(self) -> bytes:
         """End on the roundest number in the interval; the reader supplies the zeros."""

@@ -1,9 +1,10 @@
 """Choosing a channel's indices."""
 
 import functools
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rnnadpcm.encoder.kernels.memory import BEAM, DEAD, SHAPING_TAPS
 from rnnadpcm.encoder.range_writer import RangeWriter
@@ -61,6 +62,10 @@ class Search(ChannelState):
         paths = aligned_zeros(1, BEAM)
         paths["bids"], paths["rate_weight"], paths["cutoff"] = DEAD, beam.rate_weight, beam.cutoff
         self._own = paths, samples, shaping, weights, self.indices, self.snapshots
+
+    @property
+    def memory(self) -> tuple[NDArray[Any], ...]:
+        return *super().memory, self._own[0]
 
     def advance(self, stop: int | None = None) -> Self:
         """Choose the indices as far as `stop`, or all that are left. They are then final."""

@@ -141,10 +141,9 @@ class Encoder:
             self._code, source, self._coder.prepare(samples, overhead, following, source) if frames else list
         )
 
-    def _open(self) -> None:
-        """The header waits for the first span, from which it takes its salt."""
+    def _make_header(self) -> Header:
         model = self._model
-        header = Header(
+        return Header(
             layout=self._layout,
             sample_format=self._audio.sample_format,
             block_frames=self._coder.block_frames,
@@ -154,7 +153,10 @@ class Encoder:
             model_data=b"" if model.builtin else model.to_bytes(),
             original=self._recipe.original if self._recipe else None,
         )
-        self._writer = StreamWriter(header)
+
+    def _open(self) -> None:
+        """The header waits for the first span, from which it takes its salt."""
+        self._writer = StreamWriter(self._make_header())
         sides = (self._writer.side(kind, body) for kind, body in self._news().items())
         self._opening = self._writer.packed_header + b"".join(sides)
         self._unpaid_bytes = len(self._opening)
@@ -218,3 +220,11 @@ class Encoder:
     def _counted(self, data: bytes) -> bytes:
         self.totals.size += len(data)
         return data
+
+
+def encoder_class(settings: Settings) -> type[Encoder]:
+    if settings.latency is None:
+        return Encoder
+    from rnnadpcm.encoder.live import LiveEncoder
+
+    return LiveEncoder

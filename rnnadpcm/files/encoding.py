@@ -7,7 +7,7 @@ from typing import IO
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.stream import Encoder
+from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.settings import Settings
@@ -32,7 +32,7 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
         open_input(file) as source,
         open_output(target, overwrite=running.overwrite, source=source) as output,
     ):
-        if options.settings.mode == "lossless":
+        if options.settings.mode == "lossless" and not options.settings.latency:
             from rnnadpcm.files.archiving import archive
 
             report = archive(source, output, options, running)
@@ -51,7 +51,7 @@ def encode_audio(
     recipe: RecipeWriter | None = None,
 ) -> Report:
     model = choose_model(options.model, audio.rate)
-    encoder = Encoder(
+    encoder = encoder_class(options.settings)(
         audio,
         options.settings,
         model,

@@ -15,9 +15,16 @@ _TALLIES = 1024
 """Zeros and ones in each of 512 contexts."""
 
 
-def code_numbers(coder: NDArray[Any], data: NDArray[np.uint8], numbers: Integers, reading: bool) -> Integers:
+def new_tallies(lists: int) -> Integers:
+    """The adaptive state of some lists of numbers, for those that are not coded all at once."""
+    return np.zeros((lists, _TALLIES), I4)
+
+
+def code_numbers(
+    coder: NDArray[Any], data: NDArray[np.uint8], numbers: Integers, reading: bool, tallies: Integers | None = None
+) -> Integers:
     if len(numbers):
-        _CODE_NUMBERS(coder, data, numbers, np.zeros(_TALLIES, I4), np.array([reading], U1))
+        _CODE_NUMBERS(coder, data, numbers, new_tallies(1) if tallies is None else tallies, np.array([reading], U1))
     return numbers
 
 

@@ -52,6 +52,11 @@ class ChannelState:
             *self._symbols,
         )
 
+    @property
+    def memory(self) -> tuple[NDArray[Any], ...]:
+        """With `position`, all that must be put back to code the latest samples again."""
+        return self._memory[:4]
+
     def _move_to(self, stop: int | None) -> None:
         """Set the span for the next run of a loop."""
         stop = self.count if stop is None else stop

@@ -27,3 +27,14 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
 F4, F8, I4, U1 = map(np.dtype, ("f4", "f8", "i4", "u1"))
+
+
+class Undo:
+    """Remembers some contiguous arrays as they are now. Calling it puts them back."""
+
+    def __init__(self, *arrays: NDArray[Any]) -> None:
+        self._saved = [(array, array.tobytes()) for array in arrays]
+
+    def __call__(self) -> None:
+        for array, saved in self._saved:
+            array.view(U1).reshape(-1)[:] = np.frombuffer(saved, U1)

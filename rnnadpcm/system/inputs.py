@@ -58,6 +58,22 @@ class Input:
             self._buffer, self._used = b"".join(parts), 0
         return self._buffer[self._used : self._used + count]
 
+    @property
+    def buffered(self) -> int:
+        """How many bytes can be had without waiting."""
+        return len(self._buffer) - self._used
+
+    def await_more(self) -> bool:
+        """Wait for whatever arrives next. Returns whether anything did."""
+        return len(self.peek(wanted := self.buffered + 1)) == wanted
+
+    def peek_some(self, least: int, most: int) -> bytes:
+        """Like `peek(most)`, but a pipe waits only for `least`, and gives what has arrived."""
+        if self.size is None:
+            self.peek(least)
+            most = min(most, self.buffered)
+        return self.peek(most)
+
     def read(self, count: int) -> bytes:
         data = self.peek(count)
         self.seek(self.position + len(data))

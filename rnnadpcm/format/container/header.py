@@ -15,6 +15,9 @@ MAGIC = b"\x89RNA"
 VERSION = 2
 """The version that is written. Every earlier one is read too."""
 
+OPENING_BYTES = len(MAGIC) + 1 + MAX_VARINT_BYTES
+"""These tell the size of the header."""
+
 MAX_CHANNELS = 256
 MIN_RATE, MAX_RATE = 1_000, 768_000
 MAX_FRAMES = (1 << 40) - 1
@@ -48,6 +51,7 @@ class _Field(IntEnum):
     """The optional fields that close the header."""
 
     MODEL = ord("M")
+    PACKETS = ord("P")
     STORED = ord("S")
     SUFFIX = ord("x")
     RAW = ord("r")
@@ -77,6 +81,8 @@ class Header:
     """The model file, or nothing for a built-in model."""
     original: Original | None = None
     version: int = VERSION
+    packet_frames: int = 0
+    """Of a live stream. A block is a whole number of packets."""
 
     @property
     def lossless(self) -> bool:
@@ -124,6 +130,7 @@ def pack_header(header: Header) -> bytes:
     suffix, stored_bytes, raw_big_endian = header.original or Original()
     optional = {
         _Field.MODEL: header.model_data or None,
+        _Field.PACKETS: varint(header.packet_frames) if header.packet_frames else None,
         _Field.STORED: None if stored_bytes is None else varint(stored_bytes),
         _Field.SUFFIX: None if suffix in ("", ".wav") else suffix.encode(errors="surrogateescape"),
         _Field.RAW: None if raw_big_endian is None else bytes([raw_big_endian]),
@@ -143,8 +150,20 @@ def pack_header(header: Header) -> bytes:
     return sealed(MAGIC + bytes([VERSION]) + sized(b"".join(fields)), 0)
 
 
+def header_bytes(opening: bytes) -> int:
+    """How much of a stream that starts like this `read_header` needs, to accept or refuse it."""
+    fields = Fields(opening[len(MAGIC) + 1 :], "")
+    if not MAGIC.startswith(opening[: len(MAGIC)]):
+        return 0
+    try:
+        length = fields.varint()
+    except DamagedError:
+        return OPENING_BYTES
+    return len(MAGIC) + 1 + fields.position + length + CRC_BYTES if length <= MAX_HEADER_BYTES else 0
+
+
 def read_header(source: Input) -> Opening:
-    opening = source.peek(len(MAGIC) + 1 + MAX_VARINT_BYTES)
+    opening = source.peek(OPENING_BYTES)
     if not opening:
         raise DamagedError("the file is empty")
     if not MAGIC.startswith(opening[: len(MAGIC)]):
@@ -200,6 +219,11 @@ def _with_optional_fields(header: Header, fields: Fields, flags: int) -> Header:
         Fields(found[_Field.STORED], fields.complaint).varint() if _Field.STORED in found else None,
         any(found[_Field.RAW]) if _Field.RAW in found else None,
     )
+    if _Field.PACKETS in found:
+        frames = Fields(found[_Field.PACKETS], fields.complaint).varint()
+        if not frames or header.block_frames % frames or flags & _RESTORES:
+            raise DamagedError(fields.complaint)
+        header = replace(header, packet_frames=frames)
     return replace(header, model_data=found.get(_Field.MODEL, b""), original=original if flags & _RESTORES else None)
 
 

@@ -19,6 +19,8 @@ _BACK_BYTES = 2
 
 class Kind(IntEnum):
     BLOCK = ord("R")
+    PACKETS = ord("P")
+    """A block of a live stream, which `packet_blocks` lays out."""
     END = ord("E")
     TAGS = ord("t")
     METADATA = ord("m")

@@ -1,6 +1,7 @@
 """Packing one stream's records in their order. Each method returns the next bytes of the stream."""
 
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format.container import packet_blocks
 from rnnadpcm.format.container.checksums import RecordsChecksum, crc_of
 from rnnadpcm.format.container.header import Header, pack_header
 from rnnadpcm.format.container.index import IndexBuilder, width_of
@@ -35,9 +36,20 @@ class StreamWriter:
         return record
 
     def block(self, frames: int, payload: bytes) -> bytes:
+        body = block_place(self.header, self._blocks, frames) + payload
+        return self._entered(pack_record(Kind.BLOCK, body, self._seed), payload)
+
+    def block_head(self) -> bytes:
+        """In a live stream a block is this, its packets, and its `block_tail`."""
+        return packet_blocks.head(self._blocks)
+
+    def block_tail(self, frames: int, packets: bytes) -> bytes:
+        record = packet_blocks.sealed_block(self.block_head() + packets, frames, self._seed)
+        return self._entered(record, packets)[-packet_blocks.TAIL_BYTES :]
+
+    def _entered(self, record: bytes, payload: bytes) -> bytes:
         if len(payload) > self.header.max_payload():
             raise AudioError(f"block {self._blocks} takes {len(payload):,} bytes, more than the format allows")
-        record = pack_record(Kind.BLOCK, block_place(self.header, self._blocks, frames) + payload, self._seed)
         self._checksum.add_block(crc_of(record))
         self._index.add(self._blocks, self._offset)
         self._blocks += 1

@@ -1,0 +1,121 @@
+"""Coding one channel of one block of packets, a segment at a time."""
+
+import copy
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnadpcm.encoder.channel import BEAMS, fixed_rate_beam, fixed_rate_weights, lossy_beam
+from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
+from rnnadpcm.encoder.noise_plan import NoisePlan
+from rnnadpcm.encoder.packets.planning import foresight_at
+from rnnadpcm.encoder.packets.setups import choose_setup, fits
+from rnnadpcm.encoder.packets.writer import PacketWriter
+from rnnadpcm.encoder.search import Search
+from rnnadpcm.format.grids import KINDS, RUNGS, FixedGrid, LossyGrid, fold_signs, run_in
+from rnnadpcm.format.kernels.memory import VALUE
+from rnnadpcm.format.model import Model
+from rnnadpcm.format.packets.segments import CHANNEL_TALLIES, RUNG_TALLIES, Action, Setup
+from rnnadpcm.format.range_reader import new_tallies
+from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT
+from rnnadpcm.runtime.arrays import F4, Doubles, Floats, Undo
+from rnnadpcm.settings import Layout, Settings
+
+
+class _Course(NamedTuple):
+    """A search from a `START` on, and the arrays that it reads, which are filled in as the samples come."""
+
+    setup: Setup
+    search: Search
+    values: Floats
+    shaping: Floats
+    weights: Floats
+    ladder: Floats
+
+
+class ChannelEncoder:
+    def __init__(self, layout: Layout, settings: Settings, model: Model, segment_size: int) -> None:
+        self._layout, self._settings, self._model, self._segment_size = layout, settings, model, segment_size
+        self._tallies = new_tallies(CHANNEL_TALLIES)
+        self._action, self._rung = Action.GO_ON, 0
+        self._course: _Course | None = None
+
+    def mark(self) -> Callable[[], None]:
+        """A function that takes back what is coded from now on."""
+        before, search = copy.copy(vars(self)), self._course and self._course.search
+        undo, position = Undo(self._tallies, *(search.memory if search else ())), search.position if search else 0
+
+        def take_back() -> None:
+            undo()
+            vars(self).update(before)
+            if search:
+                search.position = position
+
+        return take_back
+
+    def act(self, writer: PacketWriter, action: Action) -> None:
+        writer.numbers([action], self._tallies[self._action])
+        self._action = action
+
+    def code(
+        self, writer: PacketWriter, samples: Floats, plan: NoisePlan | None, coarseness: float, frames_left: int
+    ) -> Floats:
+        """Write a segment that is not all zeros, and return what it decodes to."""
+        course, values = self._course_for(writer, samples, frames_left)
+        (shift, grid), search, size = course.setup, course.search, self._segment_size
+        start = search.position
+        if not start and run_in(grid):
+            values = np.pad(values, (run_in(grid), 0), "reflect")
+        stop = start + len(values)
+        course.values[start:stop] = values
+        segments = slice(start // size, -(-stop // size))
+        if plan:
+            course.shaping[segments] = plan.shaping
+        if plan and isinstance(grid, LossyGrid):
+            step = course.ladder[self._write_rung(writer, plan.octaves_at(coarseness)[0] + shift, grid) - RUNGS[0]]
+            search.quantizer.steps[segments], course.weights[segments] = step, step**-2
+        elif isinstance(grid, FixedGrid):
+            course.weights[segments] = fixed_rate_weights(course.values[start:stop], len(values))
+        search.advance(stop).write(writer)
+        decoded = search.trace[VALUE, stop - len(samples) : stop]
+        return course.setup.scaling.restore(decoded, len(samples), self._layout.depth)
+
+    def _write_rung(self, writer: PacketWriter, octaves: float, grid: LossyGrid) -> int:
+        wanted = min(max(2 * float(octaves), 2 * grid.unit, RUNGS[0]), RUNGS[-1])
+        change = (
+            0
+            if abs(wanted - self._rung) < 0.5 + foresight_at(self._layout.rate).loyalty
+            else round(wanted) - self._rung
+        )
+        writer.numbers([-2 * change if change < 0 else 2 * change + 1], self._tallies[RUNG_TALLIES])
+        self._rung += change
+        return self._rung
+
+    def _course_for(self, writer: PacketWriter, samples: Floats, frames_left: int) -> tuple[_Course, Doubles]:
+        """Go on if the segment fits, or else start afresh. Also returns the segment on the working scale."""
+        peak = float(np.abs(samples).max())
+        if self._course:
+            gain = 2.0**self._course.setup.shift
+            values = samples * np.float64(gain)
+            if fits(self._course.setup, values, peak * gain):
+                self.act(writer, Action.GO_ON)
+                return self._course, values
+        setup = choose_setup(samples, peak, self._settings, self._layout.depth)
+        self.act(writer, Action.START)
+        writer.numbers([int(fold_signs(setup.shift - NATIVE_SHIFT)), KINDS[type(setup.grid)]])
+        for numbers in (
+            [[setup.grid.unit - FINEST_UNIT + 1]] if isinstance(setup.grid, LossyGrid) else setup.grid.lists()
+        ):
+            writer.numbers(numbers)
+        self._course = self._start(setup, run_in(setup.grid) + frames_left)
+        return self._course, samples * np.float64(2.0**setup.shift)
+
+    def _start(self, setup: Setup, count: int) -> _Course:
+        quantizer, ladder = setup.quantizer(count, self._segment_size)
+        values, weights = np.zeros(count, F4), np.ones(len(quantizer.steps), F4)
+        shaping = np.zeros((len(weights), SHAPING_TAPS), F4)
+        effort, tune = self._settings.effort, self._settings.tune
+        beams = {LossyGrid: lossy_beam(effort, tune), FixedGrid: fixed_rate_beam(effort)}
+        search = Search(self._model, quantizer, values, beams.get(type(setup.grid), BEAMS[1]), shaping, weights)
+        return _Course(setup, search, values, shaping, weights, ladder)

@@ -1,0 +1,75 @@
+"""The noise plan of a live channel, from the past alone."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from rnnadpcm.encoder import noise_plan
+from rnnadpcm.encoder.level import SEGMENTS_A_SECOND, SLACK, LevelTracker
+from rnnadpcm.encoder.noise_plan import Masking, NoisePlan
+from rnnadpcm.format.model import WIDE_FROM_HZ
+from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.settings import Tune
+
+
+class Foresight(NamedTuple):
+    """How a segment is looked at. Fitted by experiments/live.py."""
+
+    masking: Masking
+    past_ms: float
+    """The window covers the segment and this much before it."""
+    fall: float
+    """The share of the window over which it closes. It cannot reach past the segment's end."""
+    loyalty: float
+    """How much further than half way to the next rung the plan must be before the step changes, which costs bits."""
+
+
+NARROW = Foresight(noise_plan.NARROW, 8, 0.2, 0.15)
+WIDE = Foresight(noise_plan.WIDE, 8, 0.2, 0.15)
+_NOTHING: Floats = np.zeros(0, np.float32)
+_LEAST_LEVEL = 1e-90
+"""Under the square of the least float32."""
+
+
+def foresight_at(rate: int) -> Foresight:
+    return WIDE if rate >= WIDE_FROM_HZ else NARROW
+
+
+@functools.lru_cache(8)
+def _window(size: int, fall: float) -> Doubles:
+    falling = max(round(size * fall), 1)
+    rising = np.hanning(2 * (size - falling) + 2)[1 : size - falling + 1]
+    window = np.concatenate([np.sqrt(rising), np.hanning(2 * falling + 2)[falling + 1 : -1]])
+    scaled: Doubles = window / np.sqrt((window * window).sum() * (size // 2 + 1))
+    return scaled
+
+
+class Planner:
+    """Follows one channel through all its segments."""
+
+    def __init__(self, rate: int, segment_size: int, tune: Tune) -> None:
+        self._rate, self._tune, self._foresight = rate, tune, foresight_at(rate)
+        # The file's plan has a window of 8/5 of a segment, and is asked for the one whose window is wanted here.
+        self._span = round((segment_size + self._foresight.past_ms * rate / 1000) * 5 / 8)
+        self._window = _window(noise_plan.window_size(self._span), self._foresight.fall)
+        self._past = np.zeros(len(self._window))
+        self._tracker, self._level = LevelTracker(rate, tune), 0.0
+        self._untracked: list[Floats] = []
+        self._tracked_together = max(round(rate / SEGMENTS_A_SECOND / segment_size), 1)
+
+    def plan(self, samples: Floats) -> NoisePlan:
+        """For the next segment, with steps on the samples' own scale."""
+        self._past = np.concatenate([self._past, samples])[-len(self._window) :]
+        self._untracked.append(samples)
+        if len(self._untracked) == self._tracked_together:
+            self._level = self._tracker.follow(np.concatenate(self._untracked), _NOTHING)[-1]
+            self._untracked.clear()
+        windowed = (self._past - self._past.sum() / len(self._past)) * self._window
+        # The tracker is late for a louder speaker, whose first sounds would get far more bits than the rest.
+        power = float(np.einsum("i,i->", windowed, windowed)) * (len(windowed) // 2 + 1)
+        levels = np.array([max(self._level, power / SLACK[self._tune], _LEAST_LEVEL)])
+        if self._tune == "snr":
+            return noise_plan.white_plan(self._rate, levels)
+        spectra = np.fft.rfft(windowed)[None]
+        return noise_plan.plan_from_spectra(spectra, self._rate, self._span, levels, self._foresight.masking)

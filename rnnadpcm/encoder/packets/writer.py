@@ -1,0 +1,28 @@
+"""Writing one packet, as `format.packets.framing` reads it."""
+
+import copy
+import math
+from typing import Self
+
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.format.packets.framing import STATE_BITS, ending
+
+
+class PacketWriter(RangeWriter):
+    @property
+    def bits(self) -> float:
+        """What the symbols so far cost."""
+        _, width, position, _ = self.coder.item()
+        return float(8 * position + STATE_BITS - math.log2(width))
+
+    def fork(self) -> Self:
+        """A writer that goes on from here, and leaves this one as it is: each write makes a new buffer."""
+        twin = copy.copy(self)
+        twin.coder = self.coder.copy()
+        return twin
+
+    def end_packet(self, check: int) -> bytes:
+        low, width, used, _ = self.coder.item()
+        size, value = ending(low, width, check)
+        number: int = (int.from_bytes(self._data[:used].tobytes()) << 8 * size) + value
+        return number.to_bytes(used + size)
