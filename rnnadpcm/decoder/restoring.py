@@ -7,7 +7,7 @@ from itertools import chain
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError
 from rnnadpcm.format.container.records import Kind
-from rnnadpcm.format.recipe import uncompressed
+from rnnadpcm.format.recipe import flac, uncompressed
 from rnnadpcm.format.recipe.steps import MALFORMED, Packing, Step, read_steps
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.frame_queue import FrameQueue
@@ -15,6 +15,7 @@ from rnnadpcm.system.frame_queue import FrameQueue
 _PACKERS: dict[Packing, Callable[[Samples, bytes], bytes]] = {
     Packing.LITERAL: lambda _, details: details,
     Packing.PCM: uncompressed.pack,
+    Packing.FLAC: flac.write_frames,
 }
 
 

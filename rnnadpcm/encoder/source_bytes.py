@@ -3,7 +3,7 @@
 import os
 from typing import IO, Protocol
 
-from rnnadpcm.system.inputs import Input
+from rnnadpcm.system.inputs import Input, file_errors
 
 _KEPT_BYTES = 1 << 24
 """A pipe's copy starts afresh after this much, so that a long recording does not fill the temporary folder."""
@@ -19,10 +19,14 @@ class FileBytes:
         self._source, self._position = source, 0
 
     def take(self, count: int) -> bytes:
-        source, before = self._source, self._source.position
-        source.seek(self._position)
-        data = source.read(count)
-        source.seek(before)
+        # The file's own position is put back, since a library may be reading through the same descriptor.
+        source, file, data = self._source, self._source.file, b""
+        with file_errors(source.name):
+            before = file.tell()
+            file.seek(source.origin + self._position)
+            while len(data) < count and (part := file.read(count - len(data))):
+                data += part
+            file.seek(before)
         self._position += len(data)
         return data
 

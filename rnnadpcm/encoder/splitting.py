@@ -34,5 +34,10 @@ def split_uncompressed(
             add_run()
     if len(waiting):
         add_run()
+    add_literals(source, recipe)
+
+
+def add_literals(source: SourceBytes, recipe: RecipeWriter) -> None:
+    """Add all the bytes that are left."""
     while data := source.take(_LITERAL_BYTES):
         recipe.add(literal(data), data)

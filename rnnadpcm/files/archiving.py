@@ -10,6 +10,7 @@ from typing import IO
 from rnnadpcm.audio import pcm, signatures
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
+from rnnadpcm.encoder.flac import split_flac, starts_flac
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.source_bytes import FileBytes, PipeBytes, SourceBytes
 from rnnadpcm.encoder.splitting import split_uncompressed
@@ -71,9 +72,9 @@ class _Archiver:
 
     def _from_file(self, source: Input) -> Report:
         file = self._output.file if self._output.rewritable else self._spool()
-        report = None
+        report, is_flac = None, not self._options.raw and starts_flac(FileBytes(source))
         with suppress(AudioError, SettingsError), open_audio(source, self._options.raw) as audio:
-            if audio.stored:
+            if audio.stored or is_flac:
                 report = self._code(audio, FileBytes(source), file, verify_blocks=False)
         if report is None or self._grew(report, source):
             report = self._store(source, file)
@@ -84,9 +85,11 @@ class _Archiver:
         return report
 
     def _code(self, audio: Audio, source: SourceBytes, file: IO[bytes], *, verify_blocks: bool) -> Report:
-        assert audio.stored
         recipe = RecipeWriter(Original(self._suffix), self._spool())
-        audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.stored, source, recipe)
+        if audio.stored:
+            audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.stored, source, recipe)
+        else:
+            audio.chunks = split_flac(audio.chunks, audio.channels, source, recipe)
         options = replace(self._options, verify=self._options.verify and verify_blocks)
         return encode_audio(self._name, audio, file, options, self._running, recipe)
 

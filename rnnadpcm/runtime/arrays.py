@@ -26,7 +26,7 @@ def aligned_zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int32]
-F4, F8, I4, U1 = map(np.dtype, ("f4", "f8", "i4", "u1"))
+F4, F8, I4, I8, U1, U8 = map(np.dtype, ("f4", "f8", "i4", "i8", "u1", "u8"))
 
 
 class Undo:

@@ -5,6 +5,7 @@ stays in (2^55, 2^63], so the eighth bit of `low`'s top byte is free for the car
 """
 
 from numba.cpython.unsafe.numbers import leading_zeros
+from numpy import int64
 from numpy import uint64 as u64
 
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
@@ -12,6 +13,7 @@ from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 COUNT_BITS = 40
 TOTAL = 1 << COUNT_BITS
 TOP = u64(1 << 63)
+CONTEXTS_A_LIST = 512
 LOOKAHEAD = 6
 """The most bytes that one symbol moves."""
 
@@ -76,21 +78,26 @@ def _code_bit(coder: Record, data: Array, zeros: int, bit: int, reading: bool) -
 def code_numbers(coders: Array, data: Array, numbers: Array, tallies: Array, reading: Array) -> None:
     """Write or read numbers from 1 to 2^31 - 1 in Elias's gamma code, each bit under an adaptive probability.
 
-    `tallies` counts zeros and ones in 512 contexts, and starts at zero.
+    `tallies` counts zeros and ones in CONTEXTS_A_LIST contexts, and starts at zero.
     """
-    coder = coders[0]
     for n in range(len(numbers)):
-        number, length = numbers[n], 0
-        while length < 30 and _code_counted(coder, data, tallies, 16 * length, number >> length > 1, reading[0]):
-            length += 1
-        known = 1
-        for place in range(length - 1, -1, -1):
-            bit = (number >> place) & 1
-            if known < 16:
-                known = 2 * known + _code_counted(coder, data, tallies, 16 * length + known, bit, reading[0])
-            else:
-                known = 2 * known + _code_bit(coder, data, TOTAL // 2, bit, reading[0])
-        numbers[n] = known
+        numbers[n] = code_number(coders[0], data, tallies, 0, int(int64(numbers[n])), bool(reading[0]))
+
+
+@kernel
+def code_number(coder: Record, data: Array, tallies: Array, which: int, number: int, reading: bool) -> int:
+    """One number of list `which`, where `tallies` has those of several lists."""
+    length, first = 0, which * CONTEXTS_A_LIST
+    while length < 30 and _code_counted(coder, data, tallies, first + 16 * length, number >> length > 1, reading):
+        length += 1
+    known = 1
+    for place in range(length - 1, -1, -1):
+        bit = (number >> place) & 1
+        if known < 16:
+            known = 2 * known + _code_counted(coder, data, tallies, first + 16 * length + known, bit, reading)
+        else:
+            known = 2 * known + _code_bit(coder, data, TOTAL // 2, bit, reading)
+    return known
 
 
 @kernel

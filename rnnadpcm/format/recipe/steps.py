@@ -19,6 +19,7 @@ MALFORMED = "the recipe for the source file is malformed"
 class Packing(IntEnum):
     LITERAL = 0
     PCM = 1
+    FLAC = 2
 
 
 class Step(NamedTuple):
