@@ -36,8 +36,9 @@ def look_ahead_frames(rate: int) -> int:
 class LevelTracker:
     """Follows one channel through consecutive blocks."""
 
-    def __init__(self, rate: int, tune: Tune) -> None:
-        self._segment, self._slack, self._drift = round(rate / SEGMENTS_A_SECOND), SLACK[tune], DRIFT[tune]
+    def __init__(self, rate: int, tune: Tune, slack: float | None = None, drift: float | None = None) -> None:
+        self._segment = round(rate / SEGMENTS_A_SECOND)
+        self._slack, self._drift = slack or SLACK[tune], drift or DRIFT[tune]
         self._before: Doubles = np.zeros(0)
         self._level = self._highest = 0.0
         self._paused = 0

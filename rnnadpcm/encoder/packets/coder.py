@@ -9,16 +9,16 @@ import numpy as np
 from rnnadpcm.encoder.noise_plan import NoisePlan
 from rnnadpcm.encoder.packets.channel import ChannelEncoder
 from rnnadpcm.encoder.packets.pacing import Pacer
-from rnnadpcm.encoder.packets.planning import Planner
+from rnnadpcm.encoder.packets.planning import Planner, live_coarseness
 from rnnadpcm.encoder.packets.writer import PacketWriter
-from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.packets.segments import ORDINARY_PACKET, Action
 from rnnadpcm.format.range_reader import new_tallies
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Samples, Settings
 
-SEGMENT_MS = 20
+SEGMENT_MS = 10
+"""At most. Half a file's: with no view ahead, a longer step would reach too far before an onset."""
 BLOCK_FRAMES = 1 << 16
 """About; a block is a whole number of packets."""
 MAX_BLOCK_SAMPLES = 1 << 22
@@ -56,7 +56,7 @@ class PacketCoder:
             Planner(layout.rate, self._segment_size, settings.tune) for _ in range(layout.channels * planned)
         ]
         quality = settings.value if settings.mode == "quality" else DEFAULT_QUALITY
-        self._coarseness = coarseness_for(quality, settings.tune, layout.rate)
+        self._coarseness = live_coarseness(quality, settings.tune, layout.rate)
         self._pacer = self._make_pacer() if settings.mode == "bitrate" else None
         self._frames_left = self._crc = 0
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.encoder import noise_plan
-from rnnadpcm.encoder.level import SEGMENTS_A_SECOND, SLACK, LevelTracker
+from rnnadpcm.encoder.level import SEGMENTS_A_SECOND, LevelTracker
 from rnnadpcm.encoder.noise_plan import Masking, NoisePlan
+from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import Doubles, Floats
-from rnnadpcm.settings import Tune
+from rnnadpcm.settings import DEFAULT_QUALITY, Tune
 
 
 class Foresight(NamedTuple):
@@ -23,10 +24,35 @@ class Foresight(NamedTuple):
     """The share of the window over which it closes. It cannot reach past the segment's end."""
     loyalty: float
     """How much further than half way to the next rung the plan must be before the step changes, which costs bits."""
+    slack: float
+    drift: float
+    """The level tracker's. It sees only the past, so it must be quicker than a file's."""
+    headroom: float
+    """The level is taken to be at least the window's power over this, since the tracker is late for a new speaker."""
+    coarseness: float
+    """At the default quality."""
 
 
-NARROW = Foresight(noise_plan.NARROW, 8, 0.2, 0.15)
-WIDE = Foresight(noise_plan.WIDE, 8, 0.2, 0.15)
+NARROW = Foresight(
+    Masking(0.55, 0.64, 0.007, 0.081, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8)),
+    6,
+    0.2,
+    0.25,
+    4,
+    0.06,
+    8,
+    -2.8,
+)
+WIDE = Foresight(
+    Masking(0.535, 0.626, 0.008, 0.035, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7)),
+    6,
+    0.2,
+    0.25,
+    4,
+    0.06,
+    8,
+    -2.7,
+)
 _NOTHING: Floats = np.zeros(0, np.float32)
 _LEAST_LEVEL = 1e-90
 """Under the square of the least float32."""
@@ -34,6 +60,14 @@ _LEAST_LEVEL = 1e-90
 
 def foresight_at(rate: int) -> Foresight:
     return WIDE if rate >= WIDE_FROM_HZ else NARROW
+
+
+def live_coarseness(quality: float, tune: Tune, rate: int) -> float:
+    """The qualities lie as far apart as a file's."""
+    as_for_files = coarseness_for(quality, tune, rate)
+    if tune == "snr":
+        return as_for_files
+    return as_for_files - coarseness_for(DEFAULT_QUALITY, tune, rate) + foresight_at(rate).coarseness
 
 
 @functools.lru_cache(8)
@@ -54,7 +88,7 @@ class Planner:
         self._span = round((segment_size + self._foresight.past_ms * rate / 1000) * 5 / 8)
         self._window = _window(noise_plan.window_size(self._span), self._foresight.fall)
         self._past = np.zeros(len(self._window))
-        self._tracker, self._level = LevelTracker(rate, tune), 0.0
+        self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
         self._untracked: list[Floats] = []
         self._tracked_together = max(round(rate / SEGMENTS_A_SECOND / segment_size), 1)
 
@@ -66,9 +100,8 @@ class Planner:
             self._level = self._tracker.follow(np.concatenate(self._untracked), _NOTHING)[-1]
             self._untracked.clear()
         windowed = (self._past - self._past.sum() / len(self._past)) * self._window
-        # The tracker is late for a louder speaker, whose first sounds would get far more bits than the rest.
         power = float(np.einsum("i,i->", windowed, windowed)) * (len(windowed) // 2 + 1)
-        levels = np.array([max(self._level, power / SLACK[self._tune], _LEAST_LEVEL)])
+        levels = np.array([max(self._level, power / self._foresight.headroom, _LEAST_LEVEL)])
         if self._tune == "snr":
             return noise_plan.white_plan(self._rate, levels)
         spectra = np.fft.rfft(windowed)[None]
