@@ -18,6 +18,7 @@ from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
 from rnnadpcm.files.encoding import EncodeOptions, encode_file
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import name_of
+from rnnadpcm.system.partials import stopped_recordings
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def run_one(request: Request, name: str, output: str | None, options: EncodeOpti
         raise click.UsageError("--shard and --scheduler are for folders, or for files with -o DIR")
     if request.as_json and output == PIPE:
         raise click.UsageError("--json and the output cannot share stdout")
+    recorded = output if isinstance(options, EncodeOptions) and options.settings.latency else None
+    told = _tell_of_recordings(recorded or (None if os.path.lexists(name) else name))
     file = arguments.input_file(name)
     with arguments.output_file(output) as target, messages.progress_bar(quiet=request.quiet, unit="s") as progress:
         running = Running(request.force, request.jobs, progress)
@@ -77,10 +80,20 @@ def run_one(request: Request, name: str, output: str | None, options: EncodeOpti
                 report = decode_file(file, target, options, running)
         except Error as error:
             report = Report(name_of(file), output, "failed", error=error)
+            _tell_of_recordings(recorded, told)
     # A decoder in a pipeline runs once for each utterance, and would fill the logs.
     reporter = Reporter(as_json=request.as_json, quiet=request.quiet or (report.status, output) == ("decoded", PIPE))
     reporter.add(report)
     reporter.close_one(report)
+
+
+def _tell_of_recordings(name: str | None, told: Sequence[str] = ()) -> list[str]:
+    """Say where the unfinished recordings lie that were to have this name."""
+    paths = [] if name in (None, PIPE) else stopped_recordings(str(name))
+    for path in paths:
+        if path not in told:
+            messages.warning(f"{name}: an unfinished recording lies in {path}; decode it with --salvage")
+    return paths
 
 
 def run_many(

@@ -11,7 +11,7 @@ from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.settings import Settings
-from rnnadpcm.system.inputs import File, name_of, open_input
+from rnnadpcm.system.inputs import File, Input, name_of, open_input
 from rnnadpcm.system.outputs import open_output
 
 
@@ -30,7 +30,9 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
     refuse_audio_name(target)
     with (
         open_input(file) as source,
-        open_output(target, overwrite=running.overwrite, source=source) as output,
+        open_output(
+            target, overwrite=running.overwrite, source=source, recording=_is_recording(source, options)
+        ) as output,
     ):
         if options.settings.mode == "lossless" and not options.settings.latency:
             from rnnadpcm.files.archiving import archive
@@ -40,6 +42,10 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
             with open_audio(source, options.raw) as audio:
                 report = encode_audio(source.name, audio, output.file, options, running)
     return replace(report, output=name_of(target))
+
+
+def _is_recording(source: Input, options: EncodeOptions) -> bool:
+    return bool(options.settings.latency) and source.size is None
 
 
 def encode_audio(

@@ -31,6 +31,8 @@ class Planned:
     """The permissions that it may take from its source."""
     batch: Batch | None = None
     """With one, the file appears when that is committed."""
+    recording: bool = False
+    """Whether what has been written is kept, under its hidden name, if the writer fails or is killed."""
 
     def __fspath__(self) -> str:
         return self.path
@@ -47,7 +49,9 @@ def is_direct(target: File) -> bool:
 
 
 @contextmanager
-def open_output(target: File, *, overwrite: bool, source: Input | None = None) -> Iterator[Output]:
+def open_output(
+    target: File, *, overwrite: bool, source: Input | None = None, recording: bool = False
+) -> Iterator[Output]:
     """A path is written under a hidden name, and renamed once it is whole and on disk.
 
     It takes the time and permissions of `source`, which must not change meanwhile, or else the permissions of the
@@ -64,7 +68,7 @@ def open_output(target: File, *, overwrite: bool, source: Input | None = None) -
                 _refuse_input(name_of(target), Path(target).stat(), status)
             output = Output(stack.enter_context(Path(target).open("wb")), rewritable=False)
         else:
-            planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target))
+            planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target), recording=recording)
             output = Output(stack.enter_context(_renamed_when_whole(planned, overwrite, status)), rewritable=True)
         yield output
         if source:
@@ -114,7 +118,7 @@ def _renamed_when_whole(target: Planned, overwrite: bool, source: os.stat_result
         if not overwrite:
             raise ExistsError.at(target.path)
     with Batch() as own:
-        own.partials.append(partial := Partial(target.path, access, overwrite=overwrite))
+        own.partials.append(partial := Partial(target.path, access, overwrite=overwrite, recording=target.recording))
         yield partial.file
         partial.file.flush()
         if source:

@@ -20,6 +20,8 @@ if sys.platform != "win32":
     import fcntl
 
 _SUFFIX = ".rnapart"
+_RECORDING_SUFFIX = ".rnalive"
+"""For live audio, which cannot be had again. No run clears such a file away."""
 _NAME = re.compile(r"\.[0-9a-f]{8}-[0-9a-f]{12}" + re.escape(_SUFFIX))
 _SYNC_THREADS = 16
 """Syncs that wait together share one write of the file system's journal."""
@@ -37,12 +39,13 @@ class ExistsError(FileError):
 class Partial:
     """An output in the making. It is locked while it is open, which tells it from what a killed writer left."""
 
-    def __init__(self, target: str, access: Access | None, *, overwrite: bool) -> None:
-        self.target, self._overwrite = target, overwrite
+    def __init__(self, target: str, access: Access | None, *, overwrite: bool, recording: bool = False) -> None:
+        self.target, self._overwrite, self.precious = target, overwrite, recording
+        suffix = _RECORDING_SUFFIX if recording else _SUFFIX
         folder, name = os.path.split(target)
         opener = functools.partial(os.open, mode=0o600 if access else 0o666)
         while True:
-            self.path = os.path.join(folder, f"{_prefix(name)}-{os.urandom(6).hex()}{_SUFFIX}")  # noqa: PTH118
+            self.path = os.path.join(folder, f"{_prefix(name)}-{os.urandom(6).hex()}{suffix}")  # noqa: PTH118
             self.file: IO[bytes] = open(self.path, "x+b", opener=opener)  # noqa: SIM115
             if sys.platform != "win32":
                 with suppress(OSError):
@@ -74,11 +77,12 @@ class Partial:
             return os.replace(self.path, self.target)  # noqa: PTH105
 
     def close(self) -> None:
-        """Whatever still has the hidden name is deleted."""
+        """Whatever still has the hidden name is deleted, unless it is all there is of a recording."""
         with suppress(OSError):
             self.file.close()
         with suppress(OSError):
-            os.unlink(self.path)  # noqa: PTH108
+            if not (self.precious and Path(self.path).stat().st_size):
+                os.unlink(self.path)  # noqa: PTH108
 
 
 class Batch:
@@ -104,6 +108,7 @@ class Batch:
                 if failure:
                     raise failure
                 partial.rename()
+                partial.precious = False
                 folders.setdefault(os.path.split(partial.target)[0], []).append(partial.target)
             except FileError as error:
                 errors[partial.target] = error
@@ -154,14 +159,33 @@ def remove_partials(targets: Iterable[str]) -> None:
                     _remove_unless_open(Path(folder, name))
 
 
+def stopped_recordings(target: str) -> list[str]:
+    """What is left of recordings that were to have this name, and whose writers failed or were killed."""
+    folder, name = os.path.split(target)
+    stopped = []
+    for path in sorted(Path(folder).glob(f"{_prefix(name)}-*{_RECORDING_SUFFIX}")):
+        with suppress(OSError), _unless_open(path):
+            stopped += [str(path)] if path.stat().st_size else []
+    return stopped
+
+
 def _remove_unless_open(path: Path) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            path.unlink()  # Refused while its writer lives.
-        elif path.is_file():
-            with path.open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                path.unlink()
+    with suppress(OSError), _unless_open(path):
+        path.unlink()
+
+
+@contextmanager
+def _unless_open(path: Path) -> Iterator[None]:
+    """Raises while the file's writer lives."""
+    if not path.is_file():
+        raise FileNotFoundError(path)
+    if sys.platform == "win32":
+        path.rename(path)
+        yield
+    else:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            yield
 
 
 def _prefix(name: str) -> str:
