@@ -129,7 +129,7 @@ def read_pcm(source: Input, encoding: pcm.Encoding, rate: int, channels: int, si
 
     def chunks() -> Iterator[pcm.Floats]:
         done = 0
-        while data := source.read(chunk_bytes if size is None else min(chunk_bytes, size - done)):
+        while data := source.read_some(frame_bytes, chunk_bytes if size is None else min(chunk_bytes, size - done)):
             done += len(data)
             yield pcm.unpack(data[: len(data) - len(data) % frame_bytes], encoding).reshape(-1, channels)
         if size is not None and done // frame_bytes < size // frame_bytes:

@@ -79,6 +79,11 @@ class Input:
         self.seek(self.position + len(data))
         return data
 
+    def read_some(self, unit: int, most: int) -> bytes:
+        """Like `read(most)`, but a pipe gives as many whole units as have arrived, once there is one."""
+        count = len(self.peek_some(min(unit, most), most))
+        return self.read(count - count % unit or count)
+
     def seek(self, position: int) -> None:
         """Move to `position`. A pipe can only move within what has been peeked."""
         self._used += position - self.position
