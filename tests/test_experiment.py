@@ -49,7 +49,7 @@ def test_one_lucky_moment_is_not_convergence():
 @pytest.mark.parametrize("name", batch.TRAINERS)
 def test_each_batch_method_lowers_the_loss(speech, name):
     rng, (trainer, size) = np.random.default_rng(0), batch.TRAINERS[name]
-    rows, start = batch.gather_rows([(speech[:8000] / np.float32(32768), 8000)], rng), em.random_weights(32, rng)
+    rows, start = batch.gather_rows([(speech[:8000] / np.float32(32768), 8000)], rng), em.random_weights(rng)
     assert em.run(trainer(start, rows, 60, size), rows).bits.mean() < em.run(start, rows).bits.mean() - 0.02
 
 

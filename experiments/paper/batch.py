@@ -84,7 +84,7 @@ def gather_rows(speech: Sequence[tuple[Floats, int]], rng: np.random.Generator) 
 
 def race(rows: Rows, rng: np.random.Generator) -> dict[str, Course]:
     """Each number of steps is a training of its own, since the step size falls to nothing by its end."""
-    start = em.random_weights(len(choose_model("rnn", 8000).parameters["spread"]), rng)
+    start = em.random_weights(rng)
 
     def loss(weights: Weights) -> float:
         return float(np.nan_to_num(em.run(weights, rows).bits.mean(), nan=np.inf))

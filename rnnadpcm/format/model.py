@@ -15,8 +15,11 @@ from rnnadpcm.errors import DamagedError, SettingsError, StreamError, Unsupporte
 from rnnadpcm.format.predictors.architecture import Architecture
 from rnnadpcm.format.predictors.paper.architecture import PAPER
 from rnnadpcm.format.predictors.rnn.architecture import RNN_NARROW, RNN_WIDE
+from rnnadpcm.format.predictors.rnn_peaks.architecture import PEAKS_16K, PEAKS_24K, PEAKS_48K
 
-ARCHITECTURES = {architecture.code: architecture for architecture in (RNN_NARROW, RNN_WIDE, PAPER)}
+ARCHITECTURES = {
+    architecture.code: architecture for architecture in (RNN_NARROW, RNN_WIDE, PAPER, PEAKS_16K, PEAKS_24K, PEAKS_48K)
+}
 
 MAGIC = b"RNAM"
 VERSION = 1

@@ -224,6 +224,18 @@ def lane(b: _Builder, value: Any, index: Any) -> Any:
     return b.ir.extract_element(value, INT(b.kinds[1].literal_value % value.type.count))
 
 
+@_primitive(lambda value: types.UniTuple(types.float32, value.width))
+def each(b: _Builder, value: Any) -> Any:
+    """The lanes as a tuple, so that they can be given names."""
+    return cgutils.pack_array(b.ir, [b.ir.extract_element(value, INT(i)) for i in range(value.type.count)])
+
+
+@_primitive(_same)
+def places(b: _Builder, like: Any) -> Any:
+    """0, 1, 2... in as many lanes as `like` has."""
+    return like.type([float(i) for i in range(like.type.count)])
+
+
 @_primitive(_same)
 def push(b: _Builder, history: Any, newest: Any) -> Any:
     """Move every lane up by one, dropping the last, and put `newest` first."""
@@ -234,6 +246,11 @@ def push(b: _Builder, history: Any, newest: Any) -> Any:
 @_primitive(_same)
 def root(b: _Builder, value: Any) -> Any:
     return b.call("sqrt", value)
+
+
+@_primitive(_same)
+def floor(b: _Builder, value: Any) -> Any:
+    return b.call("floor", value)
 
 
 @_primitive(_same)
@@ -269,6 +286,15 @@ def total(b: _Builder, value: Any) -> Any:
     return b.ir.extract_element(b.fold(value, 1), INT(0))
 
 
+@_primitive(lambda value: types.float32)
+def largest(b: _Builder, value: Any) -> Any:
+    """The largest of 2^n lanes."""
+    while (half := value.type.count // 2) > 0:
+        lower, upper = b.pick(range(half), value), b.pick(range(half, 2 * half), value)
+        value = b.ir.select(b.ir.fcmp_ordered(">", lower, upper), lower, upper)
+    return b.ir.extract_element(value, INT(0))
+
+
 @_primitive(lambda *values: Lanes(len(values)))
 def totals(b: _Builder, *values: Any) -> Any:
     """The `total` of each of 2, 4 or 8 vectors of 16 lanes or more, with the shuffles shared."""
@@ -301,3 +327,9 @@ def mix(b: _Builder, matrix: Any, weights: Any) -> Any:
 def log2(value: Vector) -> Vector:
     """Exact at powers of two and linear between them: close enough for a network's input, and the same everywhere."""
     return bit_pattern(value) * numba.float32(2**-23) - numba.float32(127)
+
+
+@inline
+def clamp(value: Vector, limit: float) -> Vector:
+    """Within `limit` of zero."""
+    return min(max(value, -limit), limit)

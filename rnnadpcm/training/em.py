@@ -1,4 +1,4 @@
-"""Batch EM for the network of `kernels.predictors.network`, on rows gathered while coding.
+"""Batch EM for the network of `format.predictors.rnn.network`, on rows gathered while coding.
 
 The loss is the cost in bits of the cells that the encoder chose. Every M-step is linear least squares.
 """
@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.format.predictors.rnn.architecture import INPUTS, OUTPUT_LIMIT, SIGNED_INPUTS, network_fields
+from rnnadpcm.format.predictors.rnn.architecture import INPUTS, NETWORK, OUTPUT_LIMIT, SIGNED_INPUTS, UNITS
 from rnnadpcm.runtime.arrays import Floats
 
 Weights = dict[str, Floats]
-"""The network's arrays, named as in `records.network_fields`."""
+"""The network's arrays, named as in `rnn.architecture.NETWORK`."""
 
 BATCH_ROWS = 4096
 RIDGE = 1.0
@@ -43,15 +43,15 @@ class Pass(NamedTuple):
     spread_score: Floats
 
 
-def random_weights(units: int, rng: np.random.Generator) -> Weights:
+def random_weights(rng: np.random.Generator) -> Weights:
     """A network that corrects nothing yet."""
-    weights = {name: np.zeros(shape, np.float32) for name, shape in network_fields(units)}
-    weights["hidden"] = rng.normal(0, 0.15, (INPUTS, units)).astype(np.float32)
+    weights = {name: np.zeros(shape, np.float32) for name, shape in NETWORK}
+    weights["hidden"] = rng.normal(0, 0.15, (INPUTS, UNITS)).astype(np.float32)
     return weights
 
 
 def _tail_and_density(z: Floats) -> tuple[Floats, Floats]:
-    """As in `kernels.distribution`."""
+    """As in `format.kernels.distribution`."""
     x = np.abs(z) / 8
     quadratic = 1 + x + x * x / 2
     cubic = quadratic + x * x * x / 6

@@ -38,7 +38,7 @@ def train(
     pieces: list[Piece], rng: np.random.Generator, from_scratch: bool, threads: int | None, progress: Progress | None
 ) -> Model:
     model = choose_model("rnn", pieces[0].rate)
-    weights = em.random_weights(len(model.parameters["spread"]), rng)
+    weights = em.random_weights(rng)
     rounds = ROUNDS if from_scratch else ROUNDS[-2:]
     if not from_scratch:
         weights = {name: model.parameters[name] for name in weights}

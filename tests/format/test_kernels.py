@@ -99,7 +99,7 @@ def test_pitch_predicts_what_the_taps_cannot_reach():
 
 
 def test_online_em_learns_what_a_blank_network_lacks(speech):
-    blank = em.random_weights(32, np.random.default_rng(0))
+    blank = em.random_weights(np.random.default_rng(0))
     assert len(code(speech, 1, changed(**blank))[2]) < len(code(speech, 1, changed(**blank, **FROZEN))[2]) - 100
 
 

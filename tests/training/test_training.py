@@ -27,7 +27,7 @@ def loss(weights, rows):
 
 
 def test_an_em_step_lowers_the_loss(rows):
-    weights = em.random_weights(32, np.random.default_rng(0))
+    weights = em.random_weights(np.random.default_rng(0))
     changes = em.MStep(weights, rows).solve(em.gradients(weights, rows, em.run(weights, rows)))
     assert loss({name: weights[name] + 0.3 * changes[name] for name in weights}, rows) < loss(weights, rows) - 0.02
 
@@ -43,7 +43,7 @@ def test_the_scores_are_the_slopes_of_the_loss(rows, name):
 
 def test_fitting_from_scratch_nears_the_built_in_model(rows):
     rng = np.random.default_rng(0)
-    blank = em.random_weights(32, rng)
+    blank = em.random_weights(rng)
     fitted = em.fit(blank, rows, 400, rng, lambda _: None)
     assert loss(blank, rows) - loss(fitted, rows) > 0.8 * (loss(blank, rows) - loss(RNN.parameters, rows)) > 0
 

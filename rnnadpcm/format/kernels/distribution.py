@@ -8,7 +8,11 @@ import math
 
 from numpy import float32 as f32
 
-from rnnadpcm.runtime.lanes import Vector, inline, magnitude, where_less
+from rnnadpcm.runtime.lanes import Vector, each, floor, inline, join, log2, magnitude, where_less
+
+LN_2 = f32(math.log(2))
+HEAVY_TAIL = f32(1 / 17000)
+"""About how the eighth power of the cubic falls short of exp(z): by this times z^4, in the logarithm."""
 
 
 @inline
@@ -23,10 +27,14 @@ def tail(z: Vector) -> Vector:
 
 
 @inline
-def quantile(below: float, above: float) -> float:
-    """About the z that splits the probability in this ratio. It is only a guess, so it may use the platform's log."""
-    z = math.log(below / above)
-    return z + z * abs(z) * (z * z) * (1 / 17000)
+def quantile(below: f32, above: f32) -> f32:
+    """About the z that splits the probability in this ratio. It is only a guess, which the counts then check."""
+    rough = log2(join(below, above))
+    # This cubic brings the rough logarithm within 0.001 of the true one, far quicker than a call of the platform's.
+    fraction = rough - floor(rough)
+    low, high = each(rough + fraction * (f32(1) - fraction) * (f32(0.4229) - f32(0.1592) * fraction))
+    z = (low - high) * LN_2
+    return z + z * abs(z) * (z * z) * HEAVY_TAIL
 
 
 @inline

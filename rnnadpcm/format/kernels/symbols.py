@@ -54,7 +54,7 @@ def put_indices(
 def look_ahead(coder: Record) -> None:
     """Find where in the distribution the next symbol lies, which can be done while it is being predicted."""
     below, above = np.int64(coder.low), np.int64(coder.range - coder.low - np.uint64(1))
-    coder.guess = quantile(f64(below) + 1, f64(above) + 1)
+    coder.guess = quantile(f32(below + 1), f32(above + 1))
 
 
 @inline

@@ -9,7 +9,7 @@ RLS_START = np.float32(0.05)
 
 def rls_memory(taps: int) -> np.dtype[np.void]:
     """A recursive least-squares unit."""
-    vectors = [(name, taps) for name in ("weights", "inputs", "direction", "scratch", "diagonal")]
+    vectors = [(name, taps) for name in ("weights", "inputs", "direction", "change", "growth", "diagonal")]
     return floats([("inverse", (taps, taps)), *vectors], "novelty")
 
 

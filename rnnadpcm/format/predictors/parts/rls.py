@@ -1,10 +1,25 @@
-"""A recursive least-squares unit, on a record from `records.rls_memory`."""
+"""A recursive least-squares unit, on a record from `memory.rls_memory`."""
 
 import numpy as np
 from numpy import float32 as f32
 
 from rnnadpcm.format.predictors.parts.memory import RLS_START
-from rnnadpcm.runtime.lanes import Record, Vector, inline, kernel, load, mix, row, store, store_row, total, where_less
+from rnnadpcm.runtime.lanes import (
+    Record,
+    Vector,
+    clamp,
+    inline,
+    kernel,
+    load,
+    magnitude,
+    mix,
+    places,
+    row,
+    store,
+    store_row,
+    total,
+    where_less,
+)
 
 CAP = f32(1)
 """An input whose diagonal element reaches this forgets no more, or silence would blow the matrix up."""
@@ -41,27 +56,40 @@ def present(unit: Record, inputs: Vector) -> None:
 def correct(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> None:
     """Learn from the prediction's error, trusting it as one over `deviation`."""
     gain = f32(1) / (deviation + unit.novelty)
-    direction = load(unit.direction)
-    store(unit.weights, min(max(load(unit.weights) + direction * (gain * error), -WEIGHT_LIMIT), WEIGHT_LIMIT))
-    change = direction * np.sqrt(gain)
-    store(unit.scratch, change)
-    for i in range(len(unit.inputs)):
-        store_row(unit.inverse, i, row(unit.inverse, i) - change * unit.scratch[i])
-    store(unit.diagonal, load(unit.diagonal) - change * change)
-    if t % FORGET_EVERY == 0:
-        _forget(unit, forget)
+    _move_weights(unit, gain * error)
+    _shrink_matrix(unit, t, gain, forget)
 
 
 @inline
-def _forget(unit: Record, forget: f32) -> None:
-    diagonal = load(unit.diagonal)
-    if total(where_less(0, diagonal, 0, 1)) > 0:
+def correct_by_halves(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> None:
+    """As `correct`, but the matrix takes in only every second sample, at twice the weight."""
+    _move_weights(unit, f32(1) / (deviation + unit.novelty) * error)
+    if t % 2 == 0:
+        _shrink_matrix(unit, t, f32(1) / (f32(0.5) * deviation + unit.novelty), forget)
+
+
+@inline
+def _move_weights(unit: Record, distance: f32) -> None:
+    store(unit.weights, clamp(load(unit.weights) + load(unit.direction) * distance, WEIGHT_LIMIT))
+
+
+@inline
+def _shrink_matrix(unit: Record, t: int, gain: f32, forget: f32) -> None:
+    change = load(unit.direction) * np.sqrt(gain)
+    diagonal = load(unit.diagonal) - change * change
+    store(unit.change, change)
+    if t % FORGET_EVERY:
+        store(unit.diagonal, diagonal)
+        for i in range(len(unit.inputs)):
+            store_row(unit.inverse, i, row(unit.inverse, i) - change * unit.change[i])
+    elif total(where_less(0, diagonal, 0, 1)) > 0:
         restart(unit)
-        return
-    growth = where_less(diagonal, CAP, f32(1) + forget, 1)
-    store(unit.scratch, growth)
-    store(unit.diagonal, diagonal * (growth * growth) * where_less(diagonal, CAP, MARGIN, 1))
-    for i in range(len(unit.inputs)):
-        store_row(unit.inverse, i, row(unit.inverse, i) * (growth * unit.scratch[i]))
-    for i in range(len(unit.inputs)):
-        unit.inverse[i, i] = unit.diagonal[i]
+    else:
+        growth = where_less(diagonal, CAP, f32(1) + forget, 1)
+        diagonal = diagonal * (growth * growth) * where_less(diagonal, CAP, MARGIN, 1)
+        store(unit.growth, growth)
+        store(unit.diagonal, diagonal)
+        for i in range(len(unit.inputs)):
+            grown = (row(unit.inverse, i) - change * unit.change[i]) * (growth * unit.growth[i])
+            # Storing the diagonal's element by itself would stall the row's next load.
+            store_row(unit.inverse, i, where_less(0, magnitude(places(grown) - i), grown, diagonal))

@@ -1,8 +1,5 @@
 """The `rnn` predictor's sizes, memory, and its parameters' bounds."""
 
-import functools
-from typing import NamedTuple
-
 import numpy as np
 
 from rnnadpcm.format.kernels.memory import (
@@ -12,69 +9,51 @@ from rnnadpcm.format.predictors.architecture import WEIGHT_LIMIT, Architecture, 
 from rnnadpcm.format.predictors.parts.memory import RLS_START, rls_memory
 from rnnadpcm.runtime.arrays import Field, floats
 
-
-class Shape(NamedTuple):
-    """The sizes of an `rnn` predictor."""
-
-    taps: int
-    lags: int
-    first_lag: int
-    units: int
-
-
-SIGNED_INPUTS = 16
-INPUTS = 32
+SIGNED_INPUTS, INPUTS, UNITS = 16, 32, 32
 SHORT_TAPS = 8
-ECHO_TAPS = 64
 OUTPUT_LIMIT = np.float32(16)
-RNN_CONSTANTS = "forget short_forget pitch_decay echo_rate hidden_rate gate_rate spread_rate bias_rate"
+NETWORK: list[Field] = [
+    ("hidden", (INPUTS, UNITS)),
+    ("gates", (SIGNED_INPUTS, UNITS)),
+    ("spread", UNITS),
+    ("spread_skip", INPUTS),
+    ("mean_skip", SIGNED_INPUTS),
+]
+CONSTANT_BOUNDS = (
+    *((name, 2**-10, 2**-3) for name in ("forget", "short_forget", "pitch_decay")),
+    *((name, 0, 2**-6) for name in ("echo_rate", "hidden_rate", "gate_rate", "spread_rate", "bias_rate")),
+)
+STARTING_POWER = 100
+"""That of faint noise on the 16-bit scale. The first few samples replace it."""
 
 
-def network_fields(units: int) -> list[Field]:
-    return [("hidden", (INPUTS, units)), ("gates", (SIGNED_INPUTS, units)), ("spread", units),
-            ("spread_skip", INPUTS), ("mean_skip", SIGNED_INPUTS)]  # fmt: skip
-
-
-@functools.cache
-def rnn_predictor(shape: Shape) -> Predictor:
-    taps, lags, first_lag, units = shape
-    memory = -(-(first_lag + lags + 1) // BATCH) * BATCH + BATCH
-    pitch = floats([("past", (4, memory)), ("correlations", lags), ("weights", lags)],
-                   "energy strength first_lag")  # fmt: skip
+def rnn_architecture(
+    code: int, package: str, taps: int, echo_taps: int, lags: range, pitch_fields: list[Field]
+) -> Architecture:
+    """`pitch_fields` are what the pitch of this `package` keeps beside its past and its correlations."""
+    memory = -(-(lags.stop + 1) // BATCH) * BATCH + BATCH
+    pitch = floats([("past", (4, memory)), ("correlations", len(lags)), *pitch_fields], "energy voicing first_lag")
     own = floats(
-        [("averages", (3, taps)), ("samples", taps), ("periodic", taps), ("errors", ECHO_TAPS),
-         ("echo_weights", ECHO_TAPS)],
-        "recent fast medium slow level pitch_error surprise trust agreement disagreement now next "
-        "linear short_linear echo base correction stretch mean scale",
+        [("averages", (3, taps)), ("samples", taps), ("periodic", taps), ("errors", echo_taps),
+         ("echo_weights", echo_taps), ("powers", 8)],
+        "trust agreement disagreement now next linear short_linear echo base correction stretch mean scale",
     )  # fmt: skip
     parts = [("main", rls_memory(taps)), ("short", rls_memory(SHORT_TAPS)), ("pitch", pitch)]
     snapshot = floats(
-        [("inputs", INPUTS), ("signed", SIGNED_INPUTS), ("units", units), ("gates", units), ("taps", taps)],
+        [("inputs", INPUTS), ("signed", SIGNED_INPUTS), ("units", UNITS), ("gates", UNITS), ("taps", taps)],
         "linear base",
     )
-    shared = floats(network_fields(units), RNN_CONSTANTS)
-    return Predictor(__package__, shared, np.dtype(parts + own.descr, align=True), snapshot)
+    shared = floats(NETWORK, " ".join(name for name, _, _ in CONSTANT_BOUNDS))
+    predictor = Predictor(package, shared, np.dtype(parts + own.descr, align=True), snapshot)
+
+    start: list[tuple[str, object]] = [(name, STARTING_POWER) for name in ("powers", "trust", "pitch.energy")]
+    start += [("scale", 10), ("disagreement", 1), ("pitch.voicing", 1), ("pitch.first_lag", lags.start)]
+    for unit, size in ("main", taps), ("short", SHORT_TAPS):
+        start += [(f"{unit}.inverse", RLS_START * np.eye(size)), (f"{unit}.diagonal", RLS_START)]
+    weights = [(name, -WEIGHT_LIMIT, WEIGHT_LIMIT) for name, _ in NETWORK]
+    return Architecture(code, predictor, (*CONSTANT_BOUNDS, *weights), tuple(start))
 
 
-RNN_CONSTANT_BOUNDS = (
-    ("forget", 2**-10, 2**-3),
-    ("short_forget", 2**-10, 2**-3),
-    ("pitch_decay", 2**-10, 2**-3),
-    *((name, 0, 2**-6) for name in ("echo_rate", "hidden_rate", "gate_rate", "spread_rate", "bias_rate")),
-)
-
-
-def _rnn(code: int, shape: Shape) -> Architecture:
-    predictor = rnn_predictor(shape)
-    weights = [(name, -WEIGHT_LIMIT, WEIGHT_LIMIT) for name, _ in network_fields(shape.units)]
-    powers = ("recent", "fast", "medium", "slow", "level", "pitch_error", "surprise", "trust", "pitch.energy")
-    start: list[tuple[str, object]] = [(name, 100) for name in powers]
-    start += [("scale", 10), ("disagreement", 1), ("pitch.strength", 1), ("pitch.first_lag", shape.first_lag)]
-    for unit in ("main", "short"):
-        taps = predictor.state[unit]["weights"].shape[0]
-        start += [(f"{unit}.inverse", RLS_START * np.eye(taps)), (f"{unit}.diagonal", RLS_START)]
-    return Architecture(code, predictor, (*RNN_CONSTANT_BOUNDS, *weights), tuple(start))
-
-
-RNN_NARROW = _rnn(1, Shape(taps=16, lags=128, first_lag=20, units=32))
-RNN_WIDE = _rnn(2, Shape(taps=32, lags=256, first_lag=37, units=32))
+# The lags span voices from 55 to 400 Hz, at 8 and at 16 kHz.
+RNN_NARROW = rnn_architecture(1, __package__, 16, 64, range(20, 148), [("weights", 128)])
+RNN_WIDE = rnn_architecture(2, __package__, 32, 64, range(37, 293), [("weights", 256)])

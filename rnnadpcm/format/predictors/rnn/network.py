@@ -1,9 +1,11 @@
 """The recurrent network, which corrects the mean and the scale, and its online EM step (Dai 2000).
 
-Each unit is a mixture of two linear experts, 0 and v, of which the nearer takes all the weight (eq. 2-6). The
-units see only magnitudes, and gate sums of the signed inputs, so that speech and its negative are predicted alike.
+Equations are the paper's. Each unit is a mixture of two linear experts, 0 and v, of which the nearer takes
+all the weight (eq. 2-6). The units see only magnitudes, and gate sums of the signed inputs, so that speech and its
+negative are predicted alike.
 """
 
+import numpy as np
 from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.memory import BATCH
@@ -12,9 +14,10 @@ from rnnadpcm.runtime.lanes import (
     Array,
     Record,
     Vector,
+    clamp,
+    each,
     inline,
     kernel,
-    lane,
     load,
     mix,
     row,
@@ -24,24 +27,29 @@ from rnnadpcm.runtime.lanes import (
     where_less,
 )
 
+FULL_SCALE = f32(32768)
 RIDGE = f32(0.3)
 """The r of eq. 16: the variance of the output's noise over that of the units' targets."""
 
 
 @inline
-def forward(net: Record, snapshot: Record) -> tuple[f32, f32]:
-    """The corrections to the mean and to the scale, for the inputs in `snapshot`."""
+def predict(s: Record, net: Record, snapshot: Record) -> None:
+    """Eq. 13 of the format: correct the linear guess and the base scale, for the inputs in `snapshot`."""
     units, gates = max(mix(net.hidden, snapshot.inputs), 0), mix(net.gates, snapshot.signed)
     store(snapshot.units, units)
     store(snapshot.gates, gates)
-    sums = totals(
-        units * gates,
-        units * load(net.spread),
-        load(snapshot.signed) * load(net.mean_skip),
-        load(snapshot.inputs) * load(net.spread_skip),
+    gated, spread, mean_skip, spread_skip = each(
+        totals(
+            units * gates,
+            units * load(net.spread),
+            load(snapshot.signed) * load(net.mean_skip),
+            load(snapshot.inputs) * load(net.spread_skip),
+        )
     )
-    correction, stretch = lane(sums, 0) + lane(sums, 2), lane(sums, 1) + lane(sums, 3)
-    return min(max(correction, -OUTPUT_LIMIT), OUTPUT_LIMIT), min(max(stretch, -OUTPUT_LIMIT), OUTPUT_LIMIT)
+    s.correction, s.stretch = clamp(gated + mean_skip, OUTPUT_LIMIT), clamp(spread + spread_skip, OUTPUT_LIMIT)
+    s.mean = clamp(s.linear + s.base * s.correction, FULL_SCALE)
+    # exp(arsinh(stretch)), which needs no library function.
+    s.scale = (f32(0.5) * s.base) * (s.stretch + np.sqrt(f32(1) + s.stretch * s.stretch))
 
 
 @inline
@@ -51,8 +59,8 @@ def _pulls(net: Record, snapshot: Record, mean_score: f32, spread_score: f32) ->
     Returns how far the units' weights and the gates' should move for each unit of input.
     """
     units, gates, spread = load(snapshot.units), load(snapshot.gates), load(net.spread)
-    powers = totals(gates * gates, spread * spread) + RIDGE
-    mean_error, spread_error = mean_score / lane(powers, 0), spread_score / lane(powers, 1)
+    gate_power, spread_power = each(totals(gates * gates, spread * spread) + RIDGE)
+    mean_error, spread_error = mean_score / gate_power, spread_score / spread_power
     # Each unit's target is its output plus its share of the two errors.
     shift = gates * mean_error + spread * spread_error
     targets = units + shift

@@ -11,47 +11,65 @@ from rnnadpcm.runtime.lanes import Record, Vector, batch, inline, load, store, s
 
 RESIDUAL, SAMPLE, POWER, INVERSE_ENERGY = range(4)
 WEIGH_EVERY = 4
+ENERGY_FLOOR, CORRELATION_FLOOR, MATCH_FLOOR = f32(1e-3), f32(1e-6), f32(1e-3)
+"""They keep what decays, and the powers of a match, out of the subnormal numbers."""
 
 
 @inline
-def _start(pitch: Record, series: int, t: int) -> int:
-    """Where sample t is, or will be, in a row of `past`."""
-    start: int = series * pitch.past.shape[1] + BATCH - 1 - t % BATCH
+def place(pitch: Record, series: int, t: int) -> int:
+    """Where in `past` sample t of a series has its first lag."""
+    start: int = series * pitch.past.shape[1] + BATCH - 1 - t % BATCH + int(pitch.first_lag)
     return start
 
 
 @inline
-def _lagged(pitch: Record, series: int, t: int, ahead: int) -> Vector:
-    """Sample t + ahead of a series at every lag."""
-    return window(pitch.past, _start(pitch, series, t) + int(pitch.first_lag) - ahead, load(pitch.weights))
+def one_period_ago(pitch: Record, t: int) -> tuple[Vector, Vector, Vector]:
+    """Terms whose totals estimate the residual at t + 1, the sample at t, and the error's power at t + 1."""
+    weights = load(pitch.weights)
+    return (
+        weights * window(pitch.past, place(pitch, RESIDUAL, t) - 1, weights),
+        weights * window(pitch.past, place(pitch, SAMPLE, t), weights),
+        weights * window(pitch.past, place(pitch, POWER, t) - 1, weights),
+    )
 
 
 @inline
-def weighted(pitch: Record, series: int, t: int, ahead: int) -> Vector:
-    """The terms whose total estimates sample t + ahead of a series."""
-    return load(pitch.weights) * _lagged(pitch, series, t, ahead)
+def enter(pitch: Record, t: int, residual: f32, sample: f32, power: f32, keep: f32) -> f32:
+    """Put sample t in the rows, and return the inverse of the residual's energy."""
+    pitch.energy = keep * pitch.energy + (residual * residual + ENERGY_FLOOR)
+    newest, inverse_energy = BATCH - 1 - t % BATCH, f32(1) / pitch.energy
+    pitch.past[RESIDUAL, newest], pitch.past[SAMPLE, newest] = residual, sample
+    pitch.past[POWER, newest], pitch.past[INVERSE_ENERGY, newest] = power, inverse_energy
+    return inverse_energy
+
+
+@inline
+def match(correlations: Vector, inverse_energy: f32, lagged_inverse_energy: Vector) -> Vector:
+    """The normalised correlations to the eighth power, so that only the peaks count."""
+    positive = max(correlations, 0)
+    squared = max((positive * inverse_energy) * (positive * lagged_inverse_energy), MATCH_FLOOR)
+    fourth = squared * squared
+    return fourth * fourth
+
+
+@inline
+def make_room(pitch: Record, t: int) -> None:
+    if t % BATCH == BATCH - 1:
+        # One shift moves all rows: what spills from a row's old end lands where the next row is yet to be written.
+        for start in range(pitch.past.size - 2 * BATCH, -1, -BATCH):
+            store_window(pitch.past, start + BATCH, window(pitch.past, start, batch(0)))
 
 
 @inline
 def remember(pitch: Record, t: int, residual: f32, sample: f32, power: f32, decay: f32) -> None:
-    keep = f32(1) - decay
-    pitch.energy = keep * pitch.energy + (residual * residual + f32(1e-3))
-    inverse_energy = f32(1) / pitch.energy
-    # The constant keeps a correlation from decaying into subnormal numbers.
-    correlations = (load(pitch.correlations) * keep + f32(1e-6)) + _lagged(pitch, RESIDUAL, t, 0) * residual
+    """Eq. 16 of the format."""
+    keep, correlations = f32(1) - decay, load(pitch.correlations)
+    lagged = window(pitch.past, place(pitch, RESIDUAL, t), correlations)
+    correlations = (correlations * keep + CORRELATION_FLOOR) + lagged * residual
     store(pitch.correlations, correlations)
+    inverse_energy = enter(pitch, t, residual, sample, power, keep)
     if t % WEIGH_EVERY == 0:
-        match = max(correlations, 0)
-        match = max((match * inverse_energy) * (match * _lagged(pitch, INVERSE_ENERGY, t, 0)), f32(1e-3))
-        match = match * match
-        match = match * match
-        pitch.strength = total(match)
-        store(pitch.weights, match * (f32(1) / pitch.strength))
-
-    newest = BATCH - 1 - t % BATCH
-    pitch.past[RESIDUAL, newest], pitch.past[SAMPLE, newest] = residual, sample
-    pitch.past[POWER, newest], pitch.past[INVERSE_ENERGY, newest] = power, inverse_energy
-    if newest == 0:
-        # One shift moves all rows: what spills from a row's old end lands where the next row is yet to be written.
-        for start in range(pitch.past.size - 2 * BATCH, -1, -BATCH):
-            store_window(pitch.past, start + BATCH, window(pitch.past, start, batch(0)))
+        matches = match(correlations, inverse_energy, window(pitch.past, place(pitch, INVERSE_ENERGY, t), correlations))
+        pitch.voicing = total(matches)
+        store(pitch.weights, matches * (f32(1) / pitch.voicing))
+    make_room(pitch, t)
