@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from rnnadpcm.encoder.kernels.memory import BEAM, DEAD, SHAPING_TAPS
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.format.grids import Quantizer
-from rnnadpcm.format.kernels.memory import CODER, QUANTIZER, SPAN
+from rnnadpcm.format.kernels.memory import CODER, QUANTIZER, STRAND
 from rnnadpcm.format.model import ARCHITECTURES, Model
 from rnnadpcm.format.predictors.architecture import Predictor
 from rnnadpcm.format.replay import ChannelState, loop_kernel
 from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-_PUT_INDICES = Kernel("rnnadpcm.format.kernels.symbols", "put_indices", (CODER, U1, QUANTIZER, F4, F4, F4, SPAN, I4))
+_PUT_INDICES = Kernel("rnnadpcm.format.kernels.symbols", "put_indices", (CODER, U1, QUANTIZER, F4, F4, F4, STRAND, I4))
 _MOST_BYTES_AN_INDEX = 6
 
 
@@ -54,14 +54,18 @@ class Search(ChannelState):
         shaping: Floats,
         weights: Floats,
         keep_snapshots: bool = False,
+        strands: int = 1,
     ) -> None:
-        super().__init__(model, quantizer, len(samples), beam.width)
+        super().__init__(model, quantizer, len(samples), strands, beam.width)
         assert shaping.shape == (len(quantizer.steps), SHAPING_TAPS) and len(weights) == len(shaping)
         self.indices = np.zeros(self.count, I4)
         self.snapshots = np.zeros(self.count * keep_snapshots, self.predictor.snapshot)
-        paths = aligned_zeros(1, BEAM)
+        paths = aligned_zeros(strands, BEAM)
+        paths["number"], paths["width"], paths["count"] = range(strands), beam.width, 1
         paths["bids"], paths["rate_weight"], paths["cutoff"] = DEAD, beam.rate_weight, beam.cutoff
         self._own = paths, samples, shaping, weights, self.indices, self.snapshots
+        # Several paths keep the CPU busy by themselves, and those of two strands would not fit its first cache.
+        self._groups = [self._strands] if beam.width <= 2 else np.split(self._strands, strands)
 
     @property
     def memory(self) -> tuple[NDArray[Any], ...]:
@@ -70,10 +74,19 @@ class Search(ChannelState):
     def advance(self, stop: int | None = None) -> Self:
         """Choose the indices as far as `stop`, or all that are left. They are then final."""
         self._move_to(stop)
-        search_kernel(self.predictor)(*self._memory, *self._own)
+        for strands in self._groups:
+            search_kernel(self.predictor)(*self._memory, strands, *self._own)
         return self
 
     def write(self, writer: RangeWriter) -> None:
         """Write the indices that the last `advance` chose."""
-        data = writer.reserve(_MOST_BYTES_AN_INDEX * (self.position - int(self._span["start"][0])))
-        _PUT_INDICES(writer.coder, data, *self._symbols, self.indices)
+        if len(self._strands) == 1:
+            self._write(0, writer)
+        else:
+            writer.attach([self._write(number, RangeWriter()).finish() for number in range(len(self._strands))])
+
+    def _write(self, number: int, writer: RangeWriter) -> RangeWriter:
+        strand = self._strands[number : number + 1]
+        data = writer.reserve(_MOST_BYTES_AN_INDEX * int(strand["stop"][0] - strand["start"][0]))
+        _PUT_INDICES(writer.coder, data, *self._symbols, strand, self.indices)
+        return writer

@@ -114,27 +114,34 @@ def choose(beam: Record, states: Array, t: int, sample: f32, exact: bool) -> int
     return live + forks
 
 
+@inline
+def snapshot_of(beam: Record, path: int, t: int) -> int:
+    """Where a path's snapshot of sample t lies."""
+    return int((beam.number * RING + t % RING) * beam.width + path)
+
+
 @kernel
-def leader(beam: Record, live: int) -> int:
+def leader(beam: Record) -> int:
     best: int = beam.live[0]
-    for i in range(1, live):
+    for i in range(1, beam.count):
         if beam.costs[beam.live[i]] < beam.costs[best]:
             best = beam.live[i]
     return best
 
 
 @kernel
-def agree(beam: Record, live: int) -> tuple[int, int]:
+def agree(beam: Record) -> int:
     """Between batches: end the paths that differ from the leader DELAY samples back.
 
-    Returns the number left, and the place that their common ancestor had then. `ancestors` holds a path's places
-    at the last few batches, a byte each.
+    Returns the place that their common ancestor had then. `ancestors` holds a path's places at the last few batches, a
+    byte each.
     """
     age = 8 * (DELAY // BATCH - 1)
-    ancestor, left = (beam.ancestors[leader(beam, live)] >> age) & 255, 0
-    for i in range(live):
+    ancestor, left = (beam.ancestors[leader(beam)] >> age) & 255, 0
+    for i in range(beam.count):
         path = beam.live[i]
         beam.live[left] = path
         left += (beam.ancestors[path] >> age) & 255 == ancestor
         beam.ancestors[path] = (beam.ancestors[path] << 8 | path) & 0xFFFFFFFF
-    return left, ancestor
+    beam.count = left
+    return int(ancestor)

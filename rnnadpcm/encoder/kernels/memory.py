@@ -20,9 +20,11 @@ BEAM = np.dtype(
         ("parents", "i4", (RING, MAX_WIDTH)),
         ("taken", "i4", (RING, MAX_WIDTH)),
         ("predictions", "f4", (RING, MAX_WIDTH, 2)),
+        *[(name, "i8") for name in ("number", "width", "count")],
         ("rate_weight", "f4"),
         ("cutoff", "f4"),
+        ("padding", "f4", 8),
     ],
     align=True,
 )
-"""The search's working memory."""
+"""The search's working memory for the strand with this `number`. `count` of its `width` paths are `live`."""

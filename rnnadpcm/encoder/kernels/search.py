@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from numpy import float32 as f32
+
 from rnnadpcm.encoder.kernels import beam as paths
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.format.kernels.memory import BATCH, DELAY, FIXED_RATE, RING
 from rnnadpcm.format.kernels.quantizer import cells_at, step_seen
-from rnnadpcm.format.kernels.trace import record, score_batch
-from rnnadpcm.runtime.lanes import Array, Record, kernel
+from rnnadpcm.format.kernels.trace import batch_is_due, find_step, longest, record, score_batch
+from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
 
 def search_with(predictor: Any) -> Callable[..., None]:
@@ -22,7 +24,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
         levels: Array,
         steps: Array,
         trace: Array,
-        spans: Array,
+        strands: Array,
         beams: Array,
         samples: Array,
         shaping: Array,
@@ -30,56 +32,91 @@ def search_with(predictor: Any) -> Callable[..., None]:
         indices: Array,
         kept_snapshots: Array,
     ) -> None:
-        """Delayed-decision search over `len(states)` paths, for the least weighted error plus weighted bits.
+        """Delayed-decision search over some paths for each strand, for the least weighted error plus weighted bits.
 
         `shaping` and `weights` are per segment. Training passes `kept_snapshots` to get the snapshot of every sample.
         """
-        shared, final, quantizer, beam = shareds[0], finals[0], quantizers[0], beams[0]
-        span, width, live, segment, segment_end = spans[0], len(states), 1, 0, 0
-        for t in range(span.start, span.end):
-            if t % BATCH == 0:
-                live, ancestor = paths.agree(beam, live)
-                first = t - DELAY - BATCH
-                if first >= 0:
-                    last = min(first + BATCH, span.stop)
-                    _trace_back(beam, final, ancestor, width, first, last, quantizer, levels, steps, trace, indices)
-                    score_batch(final, snapshots, trace, first, steps[first // quantizer.segment_size])
-                    predictor.adapt(shared, snapshots, final)
-                    for i in range(min(BATCH, len(kept_snapshots) - first)):
-                        kept_snapshots[first + i] = snapshots[final.slots[i]]
-            if t >= span.stop:
-                continue
-            if t >= segment_end:
-                segment = t // quantizer.segment_size
-                segment_end = (segment + 1) * quantizer.segment_size
-            slot, step, sample = t % RING, steps[segment], samples[t]
-            exact = step <= quantizer.exact_up_to and quantizer.kind != FIXED_RATE
-
-            for i in range(live):
-                state, snapshot = states[beam.live[i]], snapshots[slot * width + beam.live[i]]
-                predictor.prepare(state, shared, snapshot, t, step_seen(quantizer, step, state.scale))
-            for i in range(live):
-                predictor.predict(states[beam.live[i]], shared, snapshots[slot * width + beam.live[i]])
-            for i in range(live):
-                path = beam.live[i]
-                state = states[path]
-                beam.predictions[slot, path, 0], beam.predictions[slot, path, 1] = state.mean, state.scale
-                cells = cells_at(quantizer, levels, state.mean, state.scale, step)
-                if exact:
-                    paths.insist(beam, path, cells, sample)
-                else:
-                    paths.offer(beam, path, cells, state, sample, shaping, segment * SHAPING_TAPS, weights[segment])
-            live = paths.choose(beam, states, t, sample, exact)
-            for i in range(live):
-                state, value = states[beam.live[i]], beam.values[beam.chosen[beam.live[i]]]
-                predictor.learn(state, shared, t, value, step_seen(quantizer, step, state.scale))
+        quantizer, width = quantizers[0], len(states) // len(beams)
+        for taken in range(longest(strands)):
+            for i in range(len(strands)):
+                strand = strands[i]
+                n, t = strand.number, strand.start + taken
+                beam, final, first = beams[n], finals[n], t - DELAY - BATCH
+                ancestor = paths.agree(beam) if t % BATCH == 0 and t < strand.end else 0
+                if batch_is_due(strand, t):
+                    last = min(first + BATCH, strand.stop)
+                    _trace_back(beam, final, ancestor, first, last, quantizer, levels, steps, trace, indices)
+                    score_batch(final, snapshots, trace, strand.origin, first, steps[first // quantizer.segment_size])
+                    predictor.adapt(shareds[n], snapshots, final)
+                    for j in range(min(BATCH, len(kept_snapshots) - first)):
+                        kept_snapshots[first + j] = snapshots[final.slots[j]]
+                if t < strand.stop:
+                    find_step(strand, quantizer, steps, t)
+                    for j in range(beam.count):
+                        state, slot = states[n * width + beam.live[j]], paths.snapshot_of(beam, beam.live[j], t)
+                        step = step_seen(quantizer, strand.step, state.scale)
+                        predictor.prepare(state, shareds[n], snapshots[slot], t - strand.origin, step)
+            for i in range(len(strands)):
+                n, t = strands[i].number, strands[i].start + taken
+                for j in range(beams[n].count * (t < strands[i].stop)):
+                    path = beams[n].live[j]
+                    predictor.predict(
+                        states[n * width + path], shareds[n], snapshots[paths.snapshot_of(beams[n], path, t)]
+                    )
+            for i in range(len(strands)):
+                n, t = strands[i].number, strands[i].start + taken
+                if t < strands[i].stop:
+                    own = states[n * width : (n + 1) * width]
+                    _branch(beams[n], own, strands[i], t, quantizer, levels, samples[t], shaping, weights)
+            for i in range(len(strands)):
+                strand = strands[i]
+                n, t = strand.number, strand.start + taken
+                beam = beams[n]
+                for j in range(beam.count * (t < strand.stop)):
+                    state, value = states[n * width + beam.live[j]], beam.values[beam.chosen[beam.live[j]]]
+                    step = step_seen(quantizer, strand.step, state.scale)
+                    predictor.learn(state, shareds[n], t - strand.origin, value, step)
 
         # Only the leader goes on, so that its indices are final and can be sent.
-        leader, first = paths.leader(beam, live), max(span.start, span.stop - DELAY - BATCH)
-        beam.live[0] = leader
-        _trace_back(beam, final, leader, width, first, span.stop, quantizer, levels, steps, trace, indices)
+        for i in range(len(strands)):
+            strand = strands[i]
+            beam, final, first = (
+                beams[strand.number],
+                finals[strand.number],
+                max(strand.start, strand.stop - DELAY - BATCH),
+            )
+            beam.live[0], beam.count = paths.leader(beam), 1
+            _trace_back(beam, final, beam.live[0], first, strand.stop, quantizer, levels, steps, trace, indices)
 
     return search
+
+
+@inline
+def _branch(
+    beam: Record,
+    states: Array,
+    strand: Record,
+    t: int,
+    quantizer: Record,
+    levels: Array,
+    sample: f32,
+    shaping: Array,
+    weights: Array,
+) -> None:
+    """Let each path offer its values for sample t, and keep the best."""
+    exact = strand.step <= quantizer.exact_up_to and quantizer.kind != FIXED_RATE
+    for i in range(beam.count):
+        path = beam.live[i]
+        state = states[path]
+        beam.predictions[t % RING, path, 0], beam.predictions[t % RING, path, 1] = state.mean, state.scale
+        cells = cells_at(quantizer, levels, state.mean, state.scale, strand.step)
+        if exact:
+            paths.insist(beam, path, cells, sample)
+        else:
+            paths.offer(
+                beam, path, cells, state, sample, shaping, strand.segment * SHAPING_TAPS, weights[strand.segment]
+            )
+    beam.count = paths.choose(beam, states, t, sample, exact)
 
 
 @kernel
@@ -87,7 +124,6 @@ def _trace_back(
     beam: Record,
     final: Record,
     path: int,
-    width: int,
     start: int,
     stop: int,
     quantizer: Record,
@@ -104,4 +140,4 @@ def _trace_back(
         indices[t], path = beam.taken[slot, path], beam.parents[slot, path]
         mean, scale = beam.predictions[slot, path, 0], beam.predictions[slot, path, 1]
         record(trace, t, cells_at(quantizer, levels, mean, scale, steps[segment]), mean, scale, indices[t])
-        final.slots[t % BATCH] = slot * width + path
+        final.slots[t % BATCH] = paths.snapshot_of(beam, path, t)

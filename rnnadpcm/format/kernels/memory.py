@@ -23,8 +23,17 @@ TRACE_ROWS = 7
 QUANTIZER = np.dtype([("kind", "i8"), ("segment_size", "i8"), ("unit", "f8"), ("exact_up_to", "f8")])
 """Where the step is at most `exact_up_to`, values are multiples of `unit`."""
 
-SPAN = np.dtype([("start", "i8"), ("stop", "i8"), ("end", "i8")])
-"""A loop codes the samples from `start` to `stop`, and then idles until `end` so that the last batches are scored."""
+STRAND = np.dtype(
+    [
+        *((name, "i8") for name in ("number", "origin", "start", "stop", "end", "segment", "segment_end")),
+        ("step", "f4"),
+    ],
+    align=True,
+)
+"""A stretch of a channel, from `origin` on, that has a predictor and a range coder of its own.
+
+A loop codes its samples from `start` to `stop`, and then idles until `end` so that the last batches are scored.
+"""
 
 CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", "f8")], align=True)
 

@@ -35,11 +35,11 @@ def put_indices(
     levels: Array,
     steps: Array,
     trace: Array,
-    spans: Array,
+    strands: Array,
     indices: Array,
 ) -> None:
     coder, quantizer, stride = coders[0], quantizers[0], len(trace) // TRACE_ROWS
-    start, stop, size = spans[0].start, spans[0].stop, quantizer.segment_size
+    start, stop, size = strands[0].start, strands[0].stop, quantizer.segment_size
     for segment in range(start // size, -(-stop // size)):
         for t in range(max(segment * size, start), min((segment + 1) * size, stop)):
             mean, scale = trace[MEAN * stride + t], trace[SCALE * stride + t]

@@ -3,7 +3,7 @@
 from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.distribution import scores
-from rnnadpcm.format.kernels.memory import BATCH, HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, TRACE_ROWS, VALUE
+from rnnadpcm.format.kernels.memory import BATCH, DELAY, HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, TRACE_ROWS, VALUE
 from rnnadpcm.format.kernels.quantizer import Cells, edge_below, value_of
 from rnnadpcm.runtime.lanes import (
     Array,
@@ -21,6 +21,28 @@ from rnnadpcm.runtime.lanes import (
 
 
 @inline
+def longest(strands: Array) -> int:
+    """The steps that a loop must take."""
+    steps = 0
+    for i in range(len(strands)):
+        steps = max(steps, strands[i].end - strands[i].start)
+    return steps
+
+
+@inline
+def batch_is_due(strand: Record, t: int) -> bool:
+    """Whether a batch becomes final before sample t."""
+    return bool(t % BATCH == 0 and strand.origin + DELAY + BATCH <= t < strand.end)
+
+
+@inline
+def find_step(strand: Record, quantizer: Record, steps: Array, t: int) -> None:
+    if t >= strand.segment_end:
+        strand.segment = t // quantizer.segment_size
+        strand.step, strand.segment_end = steps[strand.segment], (strand.segment + 1) * quantizer.segment_size
+
+
+@inline
 def record(trace: Array, t: int, cells: Cells, mean: f32, scale: f32, index: int) -> f32:
     """Enter a decided sample in the trace, and return its value."""
     stride, value = len(trace) // TRACE_ROWS, value_of(cells, index)
@@ -31,7 +53,7 @@ def record(trace: Array, t: int, cells: Cells, mean: f32, scale: f32, index: int
 
 
 @kernel
-def score_batch(final: Record, snapshots: Array, trace: Array, start: int, step: f32) -> None:
+def score_batch(final: Record, snapshots: Array, trace: Array, origin: int, start: int, step: f32) -> None:
     """Score the batch from `start` on, whose snapshots are at `final.slots`."""
     stride, lanes = len(trace) // TRACE_ROWS, batch(0)
     scale = window(trace, SCALE * stride + start, lanes)
@@ -49,6 +71,6 @@ def score_batch(final: Record, snapshots: Array, trace: Array, start: int, step:
         snapshot = snapshots[final.slots[i]]
         pending = push(pending, 0) + load(snapshot.taps) * trace[OWN_TERM * stride + start + i]
         finished = start + i - (len(snapshot.taps) - 1)
-        if finished >= 0:
+        if finished >= origin:
             trace[LATER_TERM * stride + finished] = lane(pending, -2)
     store_window(final.pending, 0, pending)
