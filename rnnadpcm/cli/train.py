@@ -7,6 +7,7 @@ import numpy as np
 
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.corpus.walk import find_recordings
+from rnnadpcm.format.model import choose_model
 from rnnadpcm.system.outputs import open_output, refuse_inputs
 from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.train import Gain, measure_gain, train
@@ -49,7 +50,9 @@ def command(
     with arguments.output_file(output) as target, open_output(target or output, overwrite=force) as opened:
         sample = sample_corpus(files, rng, messages.warning, raw_format)
         with messages.progress_bar(quiet=quiet) as progress:
-            model = train(sample.training, rng, from_scratch, jobs, progress)
+            model = train(
+                choose_model("rnn", sample.training[0].rate), sample.training, rng, from_scratch, jobs, progress
+            )
         gain = measure_gain(model, sample)
         opened.file.write(model.to_bytes())
     if not quiet:

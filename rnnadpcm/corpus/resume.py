@@ -9,6 +9,7 @@ from rnnadpcm.audio import pcm
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import rounded
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files.decoding import DecodeOptions, open_decoder, output_format, stream_report
 from rnnadpcm.files.encoding import EncodeOptions
@@ -31,7 +32,7 @@ def confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
     header, end, settings = reader.header, reader.end, options.settings
     lossless = settings.mode == "lossless"
     with open_input(file) as source, open_audio(source, options.raw) as audio:
-        model = choose_model(options.model, audio.rate)
+        model = choose_model(options.model, coded_rate(audio.layout, settings))
         if header.settings != replace(settings, value=round(settings.value * 1000) / 1000):
             raise _stale(target, "it was made with other settings")
         if header.model_ident != model.ident:

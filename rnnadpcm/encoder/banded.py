@@ -20,6 +20,7 @@ from rnnadpcm.format.envelope import MAX_SPACING, SPACING_UNIT, level_of
 from rnnadpcm.format.grids import Kind, LossyGrid
 from rnnadpcm.format.kernels.levels_memory import ABSENT, LOWEST_LEVEL
 from rnnadpcm.format.model import Model
+from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.tiles import SIZE_UNIT, Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
@@ -128,7 +129,8 @@ class BandedEncoder(ChannelEncoder):
         wanted, plan = self._plan_for(coded.tobytes())
         grid = grid_for(plan, coarseness, self._unit)
         quantizer = grid.quantizer()
-        path = Search(self._model, quantizer, wanted, self.beam(effort), plan.shaping, quantizer.steps**-2).advance()
+        beam, strands = self.beam(effort), strands_for(self.model, quantizer, len(wanted))
+        path = Search(self.model, quantizer, wanted, beam, plan.shaping, quantizer.steps**-2, False, strands).advance()
         return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual"))
 
     def _make_plan(self, flags: bytes) -> tuple[Floats, noise_plan.NoisePlan]:

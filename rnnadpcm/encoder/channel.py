@@ -15,6 +15,7 @@ from rnnadpcm.encoder.search import Beam, Search
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
+from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import Layout, Settings, Tune
@@ -31,7 +32,7 @@ LOSSLESS_MARGIN_BITS = 1.0
 class ChannelEncoder:
     def __init__(self, samples: Floats, levels: Doubles, layout: Layout, settings: Settings, model: Model) -> None:
         self.samples, self._levels = samples, levels
-        self._layout, self._settings, self._model = layout, settings, model
+        self._layout, self._settings, self.model = layout, settings, model
         # A bounded error needs all 24 bits of a float32, with none to spare for an offset.
         self.values, self._scaling, self._unit = to_working(samples, centred=settings.mode != "max_error")
         self.sounding = self._scaling.sounding(len(samples))
@@ -77,7 +78,8 @@ class ChannelEncoder:
             quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
-        return Search(self._model, quantizer, values, beam, shaping, weights, keep_snapshots).advance()
+        strands = strands_for(self.model, quantizer, len(values))
+        return Search(self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands).advance()
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
         return self._write(grid, self.search(grid, beam))

@@ -31,6 +31,12 @@ def sizes_for(layout: Layout, settings: Settings) -> tuple[int, int]:
     return full, full
 
 
+def coded_rate(layout: Layout, settings: Settings) -> int:
+    """The rate at which the predictor runs, and for which its model is chosen."""
+    full, low = sizes_for(layout, settings)
+    return layout.rate * low // full
+
+
 def has_tones_above(spectra: Spectra, low_size: int) -> bool:
     """Whether there is something above the split for which noise could not stand in."""
     groups, _, size, tiles = spectra.bins.shape

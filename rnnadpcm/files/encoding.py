@@ -7,6 +7,7 @@ from typing import IO
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.recipe import RecipeWriter
+from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
@@ -56,7 +57,7 @@ def encode_audio(
     running: Running,
     recipe: RecipeWriter | None = None,
 ) -> Report:
-    model = choose_model(options.model, audio.rate)
+    model = choose_model(options.model, coded_rate(audio.layout, options.settings))
     encoder = encoder_class(options.settings)(
         audio,
         options.settings,

@@ -10,7 +10,7 @@ from rnnadpcm.format.grids import GRIDS, Grid, Kind, LossyGrid, check, run_in, u
 from rnnadpcm.format.kernels.memory import MEAN, VALUE
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.range_reader import RangeReader
-from rnnadpcm.format.replay import TRACE_LAG, Replay
+from rnnadpcm.format.replay import TRACE_LAG, Replay, strands_for
 from rnnadpcm.format.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth
@@ -41,7 +41,7 @@ def read_waveform(reader: RangeReader, grid: Grid, model: Model, count: int, wan
     check(strength <= smoother.MAX_STRENGTH, "smoother")
     # The smoother sees one window past the last sample that is wanted.
     quantizer, needed = grid.quantizer(), min(wanted + smoother.WINDOW_SIZES[choice], count)
-    replay = Replay(model, quantizer, run_in(grid) + count)
+    replay = Replay(model, quantizer, run_in(grid) + count, strands_for(model, quantizer, count))
     trace = replay.advance(reader, run_in(grid) + min(needed + TRACE_LAG, count))[:, run_in(grid) :]
     values = trace[MEAN if predictions else VALUE, :count]
     if strength and not predictions:

@@ -14,20 +14,20 @@ from numpy.typing import ArrayLike, NDArray
 from rnnadpcm.errors import DamagedError, SettingsError, StreamError, UnsupportedError
 from rnnadpcm.format.predictors.architecture import Architecture
 from rnnadpcm.format.predictors.paper.architecture import PAPER
-from rnnadpcm.format.predictors.rnn.architecture import RNN_NARROW, RNN_WIDE
+from rnnadpcm.format.predictors.rnn.architecture import FIRST_8K, FIRST_16K, RNN_8K
 from rnnadpcm.format.predictors.rnn_peaks.architecture import PEAKS_16K, PEAKS_24K, PEAKS_48K
 
-ARCHITECTURES = {
-    architecture.code: architecture for architecture in (RNN_NARROW, RNN_WIDE, PAPER, PEAKS_16K, PEAKS_24K, PEAKS_48K)
-}
+ARCHITECTURES = {each.code: each for each in (FIRST_8K, FIRST_16K, PAPER, RNN_8K, PEAKS_16K, PEAKS_24K, PEAKS_48K)}
 
 MAGIC = b"RNAM"
 VERSION = 1
 MAX_MODEL_BYTES = 65536
-BUILTIN_NAMES = ("rnn-8k", "rnn-16k", "paper")
+WIDE_FROM_HZ = 12000
+RNN_FROM_HZ = {"rnn2-8k": 0, "rnn2-16k": WIDE_FROM_HZ, "rnn2-24k": 19000, "rnn2-48k": 30000}
+"""The model that `rnn` stands for, from each rate up."""
+BUILTIN_NAMES = (*RNN_FROM_HZ, "rnn-8k", "rnn-16k", "paper")
 """Streams name these by their checksums, so a released one is never changed or removed."""
 MODEL_NAMES = ("rnn", *BUILTIN_NAMES)
-WIDE_FROM_HZ = 12000
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Model:
         """The bytes of the shared record and of the state, as every channel of every block begins."""
         predictor = self.architecture.predictor
         shared, state = np.zeros(1, predictor.shared), np.zeros(1, predictor.state)
-        for name, weights in self.parameters.items():
+        for name, weights in [*self.architecture.fixed, *self.parameters.items()]:
             shared[name] = weights
         for path, value in self.architecture.start:
             functools.reduce(lambda record, name: record[name], path.split("."), state)[...] = value
@@ -113,11 +113,11 @@ def builtin_model(ident: bytes) -> Model:
 
 
 def choose_model(choice: str | os.PathLike[str] | Model, rate: int) -> Model:
-    """The model that a name or a file stands for. `rnn` is the built-in model trained nearer to this rate."""
+    """The model that a name or a file stands for. `rnn` is the built-in model for this rate."""
     if isinstance(choice, Model):
         return choice
     if choice == "rnn":
-        choice = "rnn-16k" if rate >= WIDE_FROM_HZ else "rnn-8k"
+        choice = [name for name, lowest in RNN_FROM_HZ.items() if rate >= lowest][-1]
     if choice in BUILTIN_NAMES:
         return _builtin(choice)
     return read_model(choice)

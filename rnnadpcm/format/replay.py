@@ -97,17 +97,13 @@ class Replay(ChannelState):
 
     _coders: tuple[NDArray[Any], NDArray[np.uint8]] | None = None
 
-    def advance(self, reader: RangeReader, stop: int | None = None, wanted_from: int = 0) -> Floats:
-        """Read the indices as far as `stop`, or all that are left, and return the whole trace.
-
-        A strand that ends by `wanted_from` is left out.
-        """
+    def advance(self, reader: RangeReader, stop: int | None = None) -> Floats:
+        """Read the indices as far as `stop`, or all that are left, and return the whole trace."""
         self._move_to(stop)
         if len(self._strands) > 1 and not self._coders:
             pieces = reader.attached(len(self._strands))
             readers = [RangeReader(piece.ljust(max(map(len, pieces)), b"\0")) for piece in pieces]
             self._coders = np.concatenate([r.coder for r in readers]), np.concatenate([r.data for r in readers])
-        skipped = sum(edge <= wanted_from for edge in self._edges[1:-1])
         coders = self._coders or (reader.coder, reader.data)
-        replay_kernel(self.predictor)(*self._memory, self._strands[skipped:], *coders)
+        replay_kernel(self.predictor)(*self._memory, self._strands, *coders)
         return self.trace

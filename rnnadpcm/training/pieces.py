@@ -9,7 +9,7 @@ import numpy as np
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.errors import AudioError, Error
 from rnnadpcm.files.loading import open_samples
-from rnnadpcm.format.model import WIDE_FROM_HZ
+from rnnadpcm.format.model import choose_model
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.system.frame_queue import FrameQueue
 from rnnadpcm.system.inputs import open_input
@@ -80,10 +80,11 @@ def sample_corpus(
             warn(f"{error}; it was left out")
 
     everything = training.pieces + held_back.pieces
-    wide = 2 * sum(piece.rate >= WIDE_FROM_HZ for piece in everything) > len(everything)
-    kept = [[piece for piece in part.pieces if (piece.rate >= WIDE_FROM_HZ) == wide] for part in (training, held_back)]
-    if sum(map(len, kept)) < len(everything):
-        warn(f"a model serves one band, so audio {'under' if wide else 'at or over'} {WIDE_FROM_HZ} Hz was left out")
+    bands = {piece.rate: choose_model("rnn", piece.rate).name for piece in everything}
+    band = max(sorted({*bands.values()}), key=[bands[piece.rate] for piece in everything].count, default="")
+    kept = [[piece for piece in part.pieces if bands[piece.rate] == band] for part in (training, held_back)]
+    if others := sorted(rate for rate in bands if bands[rate] != band):
+        warn(f"a model serves one band, so audio at {' and '.join(map(str, others))} Hz was left out")
     if not all(kept):
         raise AudioError("too little speech: training needs at least two files, or one of over five seconds")
     return Sample(kept[0], kept[1], lengths)

@@ -7,13 +7,18 @@ from rnnadpcm.encoder.level import LevelTracker
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.format.grids import ExactGrid, Grid, LossyGrid
 from rnnadpcm.format.kernels.memory import HIGH, LOW, MEAN
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import RNN_FROM_HZ, Model
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Layout, Settings, Tune
 from rnnadpcm.training.em import ROW, Rows
 
-EXACT_SHARE = 0.2
 WHITE_SHARE = 0.25
+"""How often the noise is not shaped."""
+
+
+def exact_share(rate: int) -> float:
+    """How often a piece is coded without loss. The default mode splits the highest rates, and leaves them to that."""
+    return 0.7 if rate >= RNN_FROM_HZ["rnn2-48k"] else 0.2
 
 
 def random_coding(
@@ -32,7 +37,7 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < WHITE_SHARE else "perceptual", rng)
     grid: Grid = lossy
     effort = 3
-    if rng.random() < EXACT_SHARE:
+    if rng.random() < exact_share(rate):
         grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
     path = encoder.search(grid, encoder.beam(effort), keep_snapshots=True)
 

@@ -35,9 +35,14 @@ class Gain(NamedTuple):
 
 
 def train(
-    pieces: list[Piece], rng: np.random.Generator, from_scratch: bool, threads: int | None, progress: Progress | None
+    model: Model,
+    pieces: list[Piece],
+    rng: np.random.Generator,
+    from_scratch: bool,
+    threads: int | None,
+    progress: Progress | None,
 ) -> Model:
-    model = choose_model("rnn", pieces[0].rate)
+    """A model with the architecture and the constants of the given one."""
     weights = em.random_weights(rng)
     rounds = ROUNDS if from_scratch else ROUNDS[-2:]
     if not from_scratch:

@@ -25,6 +25,8 @@ class Architecture(NamedTuple):
     """The fields of the shared record that a model sets, in file order, each with its lowest and highest value."""
     start: tuple[tuple[str, object], ...]
     """The fields of the state that do not start at zero. A dot reaches into a nested record."""
+    fixed: tuple[tuple[str, object], ...] = ()
+    """The fields of the shared record that are the same in all its models."""
     strands: int = 1
     """The stretches into which a long channel is cut. They are coded in step, which hides the CPU's waits."""
 

@@ -56,25 +56,7 @@ def present(unit: Record, inputs: Vector) -> None:
 def correct(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> None:
     """Learn from the prediction's error, trusting it as one over `deviation`."""
     gain = f32(1) / (deviation + unit.novelty)
-    _move_weights(unit, gain * error)
-    _shrink_matrix(unit, t, gain, forget)
-
-
-@inline
-def correct_by_halves(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> None:
-    """As `correct`, but the matrix takes in only every second sample, at twice the weight."""
-    _move_weights(unit, f32(1) / (deviation + unit.novelty) * error)
-    if t % 2 == 0:
-        _shrink_matrix(unit, t, f32(1) / (f32(0.5) * deviation + unit.novelty), forget)
-
-
-@inline
-def _move_weights(unit: Record, distance: f32) -> None:
-    store(unit.weights, clamp(load(unit.weights) + load(unit.direction) * distance, WEIGHT_LIMIT))
-
-
-@inline
-def _shrink_matrix(unit: Record, t: int, gain: f32, forget: f32) -> None:
+    store(unit.weights, clamp(load(unit.weights) + load(unit.direction) * (gain * error), WEIGHT_LIMIT))
     change = load(unit.direction) * np.sqrt(gain)
     diagonal = load(unit.diagonal) - change * change
     store(unit.change, change)

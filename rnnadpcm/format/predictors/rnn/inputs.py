@@ -1,7 +1,4 @@
-"""From the decoded samples to the network's inputs. Equations are those of docs/format-signal.md.
-
-The rates and shares here were set by hand, and need not be best: the network is trained on what they give.
-"""
+"""From the decoded samples to the network's inputs. Equations are those of docs/format-signal.md."""
 
 import numpy as np
 from numpy import float32 as f32
@@ -28,15 +25,8 @@ from rnnadpcm.runtime.lanes import (
     totals,
 )
 
-POWER_RATES = (f32(0.25), f32(0.5), f32(0.1), f32(0.02), f32(0.02), f32(0.1), f32(0.1), f32(0))
-"""How fast `powers` follow: the error's at four speeds, the sample's, and the misses of pitch and of the network."""
-AVERAGE_RATES = (f32(0.2), f32(0.03), f32(0.004))
-"""The main unit's weights, averaged at these rates, guess almost as well as units with longer memories."""
 AGREEMENT_RATE = f32(0.02)
-FAST_SHARE, MEDIUM_SHARE, PITCH_SHARE, STEP_SHARE = f32(0.42), f32(0.28), f32(0.3), f32(0.003)
-"""The first guess at the next error's power, which the network refines. The step's share keeps it above zero."""
-RECENT_TRUST, PRESENT_TRUST, STEP_TRUST = f32(0.6), f32(0.4), f32(0.2)
-"""The shares in the variance by which the linear units trust an error. The error's own share tames clicks."""
+"""About 50 samples tell whether the short unit has lately been right to differ."""
 RATIO_GAIN, LEVEL_GAIN, NOVELTY_GAIN, PITCH_TAP_GAIN = f32(0.35), f32(0.1), f32(8), f32(2)
 """These bring the inputs to about the same spread, well within INPUT_LIMIT."""
 INPUT_LIMIT = f32(4)
@@ -81,12 +71,15 @@ def _guess(s: Record, residuals: Vector, samples: Vector, powers: Vector) -> tup
 
 
 @inline
-def gather(s: Record, snapshot: Record, step: f32, residuals: Vector, samples: Vector, powers: Vector) -> None:
+def gather(
+    s: Record, shared: Record, snapshot: Record, step: f32, residuals: Vector, samples: Vector, powers: Vector
+) -> None:
     """Eq. 12: the inputs, all free of the signal's level. The vectors' totals are what came one period ago."""
     guesses, pitch_power = _guess(s, residuals, samples, powers)
 
     _, fast, medium, _, level, _, _, _ = each(load(s.powers))
-    power = (FAST_SHARE * fast + MEDIUM_SHARE * medium) + (PITCH_SHARE * pitch_power + STEP_SHARE * (step * step))
+    fast_share, medium_share, pitch_share, step_share = each(load(shared.power_shares))
+    power = (fast_share * fast + medium_share * medium) + (pitch_share * pitch_power + step_share * (step * step))
     s.base, loudness = np.sqrt(power), np.sqrt(level + power)
     divisors = join(head(batch(s.base), guesses), loudness, loudness, 1)
     signed = clamp(join(guesses, s.linear, s.samples[0], s.correction) / divisors, INPUT_LIMIT)
@@ -116,11 +109,12 @@ def follow(s: Record, shared: Record, sample: f32, step: f32) -> tuple[f32, f32]
     recent, _, medium, slow, _, _, _, _ = each(powers)
 
     # Trusting an error by the local deviation to the power -1.5 lets the memory be short.
-    deviation = np.sqrt((RECENT_TRUST * recent + PRESENT_TRUST * power) + STEP_TRUST * (step * step))
+    recent_share, present_share, step_share = each(load(shared.trust_shares))
+    deviation = np.sqrt((recent_share * recent + present_share * power) + step_share * (step * step))
     s.trust = deviation * np.sqrt(deviation)
 
     errors, echo_gain = load(s.errors), shared.echo_rate * (error - s.echo) / ((slow + medium) + power)
-    store(s.echo_weights, clamp(load(s.echo_weights) + errors * echo_gain, f32(1)))
+    store(s.echo_weights, clamp(load(s.echo_weights) + (errors * load(shared.echo_taper)) * echo_gain, f32(1)))
     store(s.errors, push(errors, error))
     store(s.samples, push(load(s.samples), sample))
 
@@ -129,14 +123,17 @@ def follow(s: Record, shared: Record, sample: f32, step: f32) -> tuple[f32, f32]
     s.agreement += AGREEMENT_RATE * ((difference * (error * per_base) + POWER_FLOOR) - s.agreement)
     s.disagreement += AGREEMENT_RATE * ((difference * difference + RATIO_FLOOR) - s.disagreement)
     sizes = join(error, error, error, error, sample, residual - s.now, sample - s.mean, 0)
-    powers = powers + join(*POWER_RATES) * ((sizes * sizes + POWER_FLOOR) - powers)
+    powers = powers + join(load(shared.power_rates), 0) * ((sizes * sizes + POWER_FLOOR) - powers)
     store(s.powers, powers)
     return residual, lane(powers, 1)
 
 
 @inline
-def average_weights(s: Record) -> None:
+def correct_units(s: Record, shared: Record, t: int, sample: f32) -> None:
+    """The rest of eq. 14. It comes last, so that other work fills the time that `trust` takes to work out."""
+    rls.correct(s.main, t, sample - s.linear, s.trust, shared.forget)
+    rls.correct(s.short, t, sample - s.short_linear, s.trust, shared.short_forget)
     weights = load(s.main.weights)
-    for i in range(len(AVERAGE_RATES)):
+    for i in range(len(shared.average_rates)):
         average = row(s.averages, i)
-        store_row(s.averages, i, average + (weights - average) * AVERAGE_RATES[i])
+        store_row(s.averages, i, average + (weights - average) * shared.average_rates[i])

@@ -2,7 +2,6 @@
 
 from numpy import float32 as f32
 
-from rnnadpcm.format.predictors.parts import rls
 from rnnadpcm.format.predictors.rnn import inputs, pitch
 from rnnadpcm.format.predictors.rnn.network import adapt, predict
 from rnnadpcm.runtime.lanes import Record, inline
@@ -13,7 +12,7 @@ __all__ = ["adapt", "learn", "predict", "prepare"]
 @inline
 def prepare(s: Record, shared: Record, snapshot: Record, t: int, step: f32) -> None:
     residuals, samples, powers = pitch.one_period_ago(s.pitch, t)
-    inputs.gather(s, snapshot, step, residuals, samples, powers)
+    inputs.gather(s, shared, snapshot, step, residuals, samples, powers)
 
 
 @inline
@@ -21,7 +20,4 @@ def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
     sample = inputs.dithered(value, t)
     residual, power = inputs.follow(s, shared, sample, step)
     pitch.remember(s.pitch, t, residual, sample, power, shared.pitch_decay)
-    # The linear units come last: the work above fills the time that `trust` takes to work out.
-    rls.correct(s.main, t, sample - s.linear, s.trust, shared.forget)
-    rls.correct(s.short, t, sample - s.short_linear, s.trust, shared.short_forget)
-    inputs.average_weights(s)
+    inputs.correct_units(s, shared, t, sample)

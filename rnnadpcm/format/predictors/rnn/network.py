@@ -83,3 +83,11 @@ def adapt(net: Record, snapshots: Array, final: Record) -> None:
         for j in range(SIGNED_INPUTS):
             change = first_gates * first.signed[j] + second_gates * second.signed[j]
             store_row(net.gates, j, row(net.gates, j) + change)
+    # The weights that skip the units are few, and so learn from every sample.
+    mean_skip, spread_skip = load(net.mean_skip), load(net.spread_skip)
+    for i in range(BATCH):
+        snapshot = snapshots[final.slots[i]]
+        mean_skip = mean_skip + load(snapshot.signed) * (net.skip_rates[0] * final.scores[0, i])
+        spread_skip = spread_skip + load(snapshot.inputs) * (net.skip_rates[1] * final.scores[1, i])
+    store(net.mean_skip, mean_skip)
+    store(net.spread_skip, spread_skip)

@@ -1,1 +1,1 @@
-"""`rnn` for wide bands, with less work: pitch from two peaks, and a main unit that updates its matrix half as often."""
+"""`rnn` with a pitch that reads only two peaks, and so can afford the many lags of a high rate."""

@@ -15,4 +15,4 @@ def _peaks(code: int, echo_taps: int, first_lag: int, lags: int) -> Architecture
 
 
 # The lags reach down to a voice of 55 Hz or less, at 16, 24 and 48 kHz.
-PEAKS_16K, PEAKS_24K, PEAKS_48K = _peaks(4, 32, 37, 256), _peaks(5, 32, 52, 384), _peaks(6, 128, 104, 768)
+PEAKS_16K, PEAKS_24K, PEAKS_48K = _peaks(5, 64, 37, 256), _peaks(6, 128, 52, 384), _peaks(7, 256, 104, 768)

@@ -1,0 +1,1 @@
+"""Fits the built-in `rnn` models, and measures what online EM adds."""

@@ -1,0 +1,43 @@
+"""`python -m experiments.predictor TRAIN NAME OUTPUT` fits the built-in model NAME, from that of release 1.0."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from experiments.predictor.constants import bit_counter, tuned
+from experiments.predictor.speech import draw
+from rnnadpcm.format.model import Model, choose_model
+from rnnadpcm.format.predictors.rnn.architecture import FIRST_TUNING
+from rnnadpcm.system.outputs import open_output
+from rnnadpcm.training.rows import exact_share
+from rnnadpcm.training.train import train
+
+TRAINING_PIECES, TUNING_PIECES = 800, 30
+CYCLES = 2
+FIRST_SKIP_RATES = (3e-4, 5e-5)
+FIRST_TAPS = 48
+"""The taper starts flat over these, and falls as one over the lag after them."""
+
+
+def main(folder: Path, name: str, output: str) -> None:
+    rng = np.random.default_rng(0)
+    pieces, tuning = draw(folder, name, TRAINING_PIECES, rng), draw(folder, name, TUNING_PIECES, rng)
+    first = choose_model("rnn-8k" if name == "rnn2-8k" else "rnn-16k", 0)
+    architecture = choose_model(name, 0).architecture
+    taper = np.minimum(FIRST_TAPS / (np.arange(architecture.predictor.shared["echo_taper"].shape[0]) + 1), 1)
+    start = {"echo_taper": taper, "skip_rates": FIRST_SKIP_RATES}
+    model = Model.from_parameters(architecture, {**first.parameters, **FIRST_TUNING, **start})
+    bits = bit_counter(tuning, model, exact_share(tuning[0].rate))
+    print(f"{name}: {bits(first):.4f} bits a sample with {first.name}, {bits(model):.4f} with its weights", flush=True)
+    with open_output(output, overwrite=False) as opened:
+        for _ in range(CYCLES):
+            model = tuned(model, bits)
+            print(f"{bits(model):.4f} with tuned constants", flush=True)
+            model = train(model, pieces, rng, from_scratch=False, threads=1, progress=None)
+            print(f"{bits(model):.4f} after training", flush=True)
+        opened.file.write(model.to_bytes())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:4])
