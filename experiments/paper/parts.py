@@ -5,7 +5,7 @@ import numpy as np
 from rnnadpcm.compare.predictors.linear import Baseline
 from rnnadpcm.format.model import ModelChoice, choose_model
 
-_LEARNING = ("hidden_rate", "gate_rate", "spread_rate", "bias_rate")
+_LEARNING = ("hidden_rate", "gate_rate", "spread_rate", "bias_rate", "skip_rates")
 _MEAN = ("gates", "mean_skip")
 _SCALE = ("spread", "spread_skip")
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from experiments.predictor.constants import bit_counter, tuned
 from experiments.predictor.speech import draw
@@ -26,7 +27,7 @@ def main(folder: Path, name: str, output: str) -> None:
     first = choose_model("rnn-8k" if name == "rnn2-8k" else "rnn-16k", 0)
     architecture = choose_model(name, 0).architecture
     taper = np.minimum(FIRST_TAPS / (np.arange(architecture.predictor.shared["echo_taper"].shape[0]) + 1), 1)
-    start = {"echo_taper": taper, "skip_rates": FIRST_SKIP_RATES}
+    start: dict[str, ArrayLike] = {"echo_taper": taper, "skip_rates": FIRST_SKIP_RATES}
     model = Model.from_parameters(architecture, {**first.parameters, **FIRST_TUNING, **start})
     bits = bit_counter(tuning, model, exact_share(tuning[0].rate))
     print(f"{name}: {bits(first):.4f} bits a sample with {first.name}, {bits(model):.4f} with its weights", flush=True)

@@ -9,7 +9,7 @@ import soxr
 from rnnadpcm.files.loading import load_audio
 from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece
 
-BANDS = {
+BANDS: dict[str, tuple[tuple[int, ...], dict[str, float]]] = {
     "rnn2-8k": ((8000,), {"nb": 0.85, "tel": 0.15}),
     "rnn2-16k": ((16000, 16000, 14700), {"wb": 0.75, "fb": 0.25}),
     "rnn2-24k": ((22050, 24000), {"fb": 1}),

@@ -41,7 +41,7 @@ class ChannelEncoder:
     def lossless(self) -> CodedChannel:
         if self._unit is None:
             raise SettingsError("cannot be coded losslessly: the samples are floats finer than 24-bit integers")
-        coded = self._code(self._value_set[0] or ExactGrid(self._unit, 0), BEAMS[1])
+        coded = self._code(self.value_set[0] or ExactGrid(self._unit, 0), BEAMS[1])
         assert np.array_equal(coded.decoded, self.samples)
         return coded
 
@@ -92,14 +92,15 @@ class ChannelEncoder:
         if self._unit is None:
             return coded
         saved_bits = float(np.log2(grid.quantizer().steps).mean()) - self._unit
-        if saved_bits < self._value_set[1] + LOSSLESS_MARGIN_BITS + 256 / len(self.values):
+        if saved_bits < self.value_set[1] + LOSSLESS_MARGIN_BITS + 256 / len(self.values):
             return min(self.lossless, coded, key=lambda candidate: len(candidate.data))
         return coded
 
     @functools.cached_property
-    def _value_set(self) -> tuple[SetGrid | None, float]:
+    def value_set(self) -> tuple[SetGrid | None, float]:
         """The values that occur, if listing them pays, and the bits a sample that it should save."""
-        assert self._unit is not None
+        if self._unit is None:
+            return None, 0
         values, counts = np.unique(self.values, return_counts=True)
         if len(values) < 2:
             return None, 0

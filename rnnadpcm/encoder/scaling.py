@@ -19,7 +19,7 @@ class Working(NamedTuple):
     """The largest power of two that divides every value, unless they are too fine for exact coding."""
 
 
-def _silences(samples: Floats) -> NDArray[np.int64]:
+def silences(samples: Floats) -> NDArray[np.int64]:
     silent = np.concatenate([[False], samples == 0, [False]])
     runs = np.flatnonzero(silent[1:] != silent[:-1]).reshape(-1, 2)
     return runs[runs[:, 1] - runs[:, 0] >= MIN_SILENCE].ravel()
@@ -37,7 +37,7 @@ def to_working(samples: Floats, centred: bool) -> Working:
         if peak <= 1 and unit - shift >= -NATIVE_SHIFT:
             unit, shift = unit + NATIVE_SHIFT - shift, NATIVE_SHIFT
 
-    scaling = Scaling(shift, 0, _silences(samples))
+    scaling = Scaling(shift, 0, silences(samples))
     values = samples[scaling.sounding(len(samples))] * np.float64(2.0**shift)
     grain = 1 << max(unit or 0, 0)
     offset = round(float(values.mean()) / grain) * grain if centred else 0

@@ -6,11 +6,11 @@ bytes do not depend on how many are coded at once.
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from rnnadpcm.encoder.banded import BandedEncoder
+from rnnadpcm.encoder.block import BlockPlan, CodedBlock
 from rnnadpcm.encoder.channel import ChannelEncoder
 from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.glitches import remove_glitches
@@ -19,31 +19,15 @@ from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.split import has_envelope, sizes_for
 from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.block import BLOCK_FRAMES, SIZE_BYTES, _is_subnormal, join_channels
-from rnnadpcm.format.glitches import NO_GLITCHES, Glitches, pack_glitches, restore_glitches
-from rnnadpcm.format.grids import Kind
+from rnnadpcm.format.block import BLOCK_FRAMES
+from rnnadpcm.format.glitches import NO_GLITCHES, Glitches
 from rnnadpcm.format.model import Model
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import Exact, Layout, Samples, Settings
 
-
-def shortcut(columns: Floats, channel: int, seen: dict[bytes, int]) -> bytes | None:
-    """The bytes of a channel that is constant or repeats one of those `seen` before it in the block."""
-    samples: Floats = columns[channel]
-    if samples.min() == samples.max() and not _is_subnormal(samples[0]):
-        return bytes([Kind.CONSTANT]) + (samples[:1] + 0).astype("<f4").tobytes().lstrip(b"\0")
-    source = seen.setdefault(samples.tobytes(), channel)
-    return None if source == channel else bytes([Kind.COPY, source])
-
-
 TARGET_SECONDS = 30
 MAX_SPAN_SAMPLES = 1 << 22
 MAX_BLOCK_STRETCH = 4
-
-
-class CodedBlock(NamedTuple):
-    payload: bytes
-    decoded: Samples
 
 
 class SpanCoder:
@@ -76,7 +60,6 @@ class SpanCoder:
             tamed, glitches = map(list, zip(*map(remove_glitches, blocks), strict=True))
             sources = [np.where(a == b, own, a) for a, b, own in zip(tamed, blocks, sources, strict=True)]
             blocks, following = tamed, None if following is None else remove_glitches(following)[0]
-            overhead_bytes += sum(len(pack_glitches(each)) for block in glitches for each in block)
         nexts = [*blocks[1:], samples[:0] if following is None else following]
         levels = [self._levels(block, after) for block, after in zip(blocks, nexts, strict=False)]
         return functools.partial(self._code, blocks, sources, glitches, levels, overhead_bytes)
@@ -94,25 +77,23 @@ class SpanCoder:
         levels: list[list[Doubles]],
         overhead_bytes: int,
     ) -> list[CodedBlock]:
-        settings, channels = self._settings, range(self._layout.channels)
+        settings = self._settings
         if settings.tune == "snr" and settings.mode in ("bitrate", "snr") and blocks:
             # One step throughout gives a span its highest SNR.
             levels = [[np.concatenate(each).mean(keepdims=True) for each in zip(*levels, strict=True)]] * len(blocks)
-        shortcuts: dict[tuple[int, int], bytes] = {}
-        encoders: dict[tuple[int, int], ChannelEncoder] = {}
-        for number, block in enumerate(blocks):
-            columns = np.ascontiguousarray(block.T)
-            seen: dict[bytes, int] = {}
-            for channel in channels:
-                if data := shortcut(columns, channel, seen):
-                    shortcuts[number, channel] = data
-                else:
-                    encoders[number, channel] = (BandedEncoder if has_envelope(settings) else ChannelEncoder)(
-                        columns[channel], levels[number][channel], self._layout, settings, self._model
-                    )
-        overhead_bytes += sum(map(len, shortcuts.values())) + SIZE_BYTES * len(blocks) * (len(channels) - 1)
-        coded = self._code_channels(encoders, sources, overhead_bytes)
-        return [_assemble(number, block, glitches[number], shortcuts, coded) for number, block in enumerate(blocks)]
+        plans = [self._plan(*each) for each in zip(blocks, glitches, levels, strict=True)]
+        encoders = {
+            (number, channel): each for number, plan in enumerate(plans) for channel, each in plan.encoders.items()
+        }
+        coded = self._code_channels(encoders, sources, overhead_bytes + sum(plan.overhead_bytes for plan in plans))
+        return [plan.assemble({own: coded[number, own] for own in plan.encoders}) for number, plan in enumerate(plans)]
+
+    def _plan(self, block: Samples, glitches: list[Glitches], levels: list[Doubles]) -> BlockPlan:
+        def encoder_for(channel: int, samples: Floats) -> ChannelEncoder:
+            encoder = BandedEncoder if has_envelope(self._settings) else ChannelEncoder
+            return encoder(samples, levels[channel], self._layout, self._settings, self._model)
+
+        return BlockPlan(block, glitches, self._layout.depth, self._settings.mode, encoder_for)
 
     def _code_channels(
         self, encoders: dict[tuple[int, int], ChannelEncoder], sources: list[Exact], overhead_bytes: int
@@ -137,23 +118,3 @@ class SpanCoder:
         if settings.mode == "bits":
             return encoder.fixed_rate(int(settings.value))
         return encoder.lossless if settings.mode == "lossless" else encoder.bounded(int(settings.value))
-
-
-def _assemble(
-    number: int,
-    block: Samples,
-    glitches: list[Glitches],
-    shortcuts: dict[tuple[int, int], bytes],
-    coded: dict[tuple[int, int], CodedChannel],
-) -> CodedBlock:
-    decoded, parts = block + 0, []
-    for channel in range(block.shape[1]):
-        data = shortcuts.get((number, channel))
-        if data is None:
-            data, decoded[:, channel] = coded[number, channel]
-        elif data[0] == Kind.COPY:
-            decoded[:, channel] = decoded[:, data[1]]
-        parts.append(pack_glitches(glitches[channel]) + data)
-    for column, own in zip(decoded.T, glitches, strict=True):
-        restore_glitches(column, own)
-    return CodedBlock(join_channels(parts), decoded)

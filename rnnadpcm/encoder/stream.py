@@ -9,9 +9,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from rnnadpcm.audio.source import Audio, rounded
+from rnnadpcm.encoder.block import CodedBlock
 from rnnadpcm.encoder.level import look_ahead_frames
 from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, CodedBlock, SpanCoder
+from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
 from rnnadpcm.errors import StreamError
 from rnnadpcm.format.block import BlockFormat, decode_block

@@ -10,7 +10,9 @@ from rnnadpcm.format.banded import read_banded
 from rnnadpcm.format.channel import read_channel
 from rnnadpcm.format.glitches import NO_GLITCHES, restore_glitches, split_glitches
 from rnnadpcm.format.grids import GRIDS, LONGEST_BLOCK, Kind, check
+from rnnadpcm.format.links import Link, split_link
 from rnnadpcm.format.model import Model
+from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth, Layout, Samples
 
 BLOCK_FRAMES = 65536
@@ -25,7 +27,7 @@ class BlockFormat(NamedTuple):
     model: Model
 
 
-def _is_subnormal(value: np.float32) -> bool:
+def is_subnormal(value: np.float32) -> bool:
     """Judged by its bits, since a process that flushes such numbers takes them for zero. So no stream holds one."""
     return 0 < int(value.view(np.uint32)) & 0x7FFFFFFF < 1 << 23
 
@@ -53,8 +55,21 @@ def _constant(data: bytes, depth: Depth) -> np.float32:
 
 
 def _check_sample(value: np.float32, depth: Depth, what: str) -> None:
-    check(np.isfinite(value) and not _is_subnormal(value), what)
+    check(np.isfinite(value) and not is_subnormal(value), what)
     check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), what)
+
+
+def _with_sources(wanted: Sequence[int], parts: Sequence[bytes], links: Sequence[Link | None]) -> list[int]:
+    """The wanted channels and those that they are copied from or linked to, in order."""
+    channels = set(wanted)
+    for channel in reversed(range(len(parts))):
+        data, link = parts[channel], links[channel]
+        if channel in channels and link:
+            channels.add(link.source)
+        if channel in channels and data[0] == Kind.COPY:
+            check(len(data) == 2 and data[1] < channel and parts[data[1]][0] != Kind.COPY, "copied channel")
+            channels.add(data[1])
+    return sorted(channels)
 
 
 def decode_block(
@@ -74,25 +89,32 @@ def decode_block(
     if version > 1:
         glitches, parts = map(list, zip(*(split_glitches(data, frames) for data in parts), strict=True))
     wanted = range(layout.channels) if channels is None else channels
-    samples = np.empty((stop, len(wanted)), np.float32)
-    columns: dict[int, int] = {}
-    for column, channel in enumerate(wanted):
-        data = parts[channel]
+    links: list[Link | None] = [None] * len(parts)
+    for channel, data in enumerate(parts):
         check(version > 1 or data[0] <= Kind.FIXED_RATE, "kind")
+        links[channel], parts[channel] = split_link(data, channel, layout.depth)
+    # A link looks ahead in its source, which may be linked in turn.
+    needed = min(stop + sum(link.reach for link in links if link), frames)
+
+    decoded: dict[int, Floats] = {}
+    for channel in _with_sources(wanted, parts, links):
+        data = parts[channel]
         if data[0] == Kind.COPY:
-            check(len(data) == 2 and data[1] < channel and parts[data[1]][0] != Kind.COPY, "copied channel")
-            channel, data = data[1], parts[data[1]]
-        if columns.setdefault(channel, column) != column:
-            samples[:, column] = samples[:, columns[channel]]
+            own = decoded[data[1]]
         elif data[0] == Kind.CONSTANT:
-            samples[:, column] = _constant(data[1:], layout.depth)
+            own = np.full(needed, _constant(data[1:], layout.depth))
         elif data[0] in GRIDS:
-            samples[:, column] = read_channel(data, frames, stop, layout.depth, model, predictions)
+            own = read_channel(data, frames, needed, layout.depth, model, predictions)
         elif data[0] == Kind.BANDED:
-            samples[:, column] = read_banded(data, frames, stop, layout.depth, model, predictions)
+            own = read_banded(data, frames, needed, layout.depth, model, predictions)
         else:
             raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
+        link = links[channel]
+        decoded[channel] = link.restore(own, decoded[link.source], layout.depth) if link else own
+
+    samples = np.empty((stop, len(wanted)), np.float32)
     for column, channel in enumerate(wanted):
+        samples[:, column] = decoded[channel][:stop]
         for value in glitches[channel]["value"]:
             _check_sample(value, layout.depth, "glitch")
         restore_glitches(samples[:, column], glitches[channel])

@@ -18,6 +18,10 @@ BELOW_ONE = 1 - 2**-24
 """The last float32 before 1."""
 
 
+def sample_range(depth: Depth) -> tuple[float, float]:
+    return (-LARGEST_FLOAT, LARGEST_FLOAT) if depth == "float" else (-1, min(1 - 2 ** (1 - int(depth)), BELOW_ONE))
+
+
 class Scaling(NamedTuple):
     shift: int
     """Working values are samples times 2^shift, less the offset."""
@@ -44,13 +48,9 @@ class Scaling(NamedTuple):
 
     def restore(self, values: Floats, frames: int, depth: Depth) -> Floats:
         """The decoded samples for some working values."""
-        if depth == "float":
-            fraction_bits, low, high = self.shift - FINEST_UNIT, -LARGEST_FLOAT, LARGEST_FLOAT
-        else:
-            fraction_bits = int(depth) - 1
-            low, high = -1, min(1 - 2**-fraction_bits, BELOW_ONE)
+        fraction_bits = self.shift - FINEST_UNIT if depth == "float" else int(depth) - 1
         steps = np.rint((values.astype(np.float64) + self.offset) * 2.0 ** (fraction_bits - self.shift))
         samples = np.zeros(frames, np.float32)
         # Adding zero turns -0 into 0.
-        samples[self.sounding(frames)] = np.clip(steps * 2.0**-fraction_bits, low, high) + 0.0
+        samples[self.sounding(frames)] = np.clip(steps * 2.0**-fraction_bits, *sample_range(depth)) + 0.0
         return samples

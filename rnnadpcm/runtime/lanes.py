@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import UniTuple
 from numba.core.types.misc import VarArg
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
@@ -224,7 +225,7 @@ def lane(b: _Builder, value: Any, index: Any) -> Any:
     return b.ir.extract_element(value, INT(b.kinds[1].literal_value % value.type.count))
 
 
-@_primitive(lambda value: types.UniTuple(types.float32, value.width))
+@_primitive(lambda value: UniTuple(types.float32, value.width))
 def each(b: _Builder, value: Any) -> Any:
     """The lanes as a tuple, so that they can be given names."""
     return cgutils.pack_array(b.ir, [b.ir.extract_element(value, INT(i)) for i in range(value.type.count)])
@@ -330,6 +331,6 @@ def log2(value: Vector) -> Vector:
 
 
 @inline
-def clamp(value: Vector, limit: float) -> Vector:
+def clamp(value: Vector, limit: Vector) -> Vector:
     """Within `limit` of zero."""
     return min(max(value, -limit), limit)

@@ -20,7 +20,7 @@ from rnnadpcm.format.smoother import estimate_errors
 from rnnadpcm.training import em
 
 RNN = choose_model("rnn", 8000)
-FROZEN = {"hidden_rate": 0, "gate_rate": 0, "spread_rate": 0, "bias_rate": 0}
+FROZEN = {"hidden_rate": 0, "gate_rate": 0, "spread_rate": 0, "bias_rate": 0, "skip_rates": (0, 0)}
 
 
 def changed(**parameters):
@@ -61,6 +61,27 @@ def test_both_ends_can_pause_anywhere(speech, width, pause_every):
     assert np.array_equal(replay.trace, paused.trace)
     assert np.abs(replay.trace[VALUE, :1003] - samples).max() < 1800
     assert width > 1 or np.array_equal(whole.advance().trace, paused.trace)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 24000, 48000])
+@pytest.mark.parametrize("width", [1, 4])
+def test_strands_are_coded_as_channels_of_their_own(speech, rate, width):
+    model, flat, samples = choose_model("rnn", rate), np.zeros((1, SHAPING_TAPS), "f4"), np.float32(speech[:3001])
+    quantizer, writer = Quantizer(UNIFORM, 65536, np.float32([200]), 1, 1), RangeWriter()
+    both = Search(model, quantizer, samples, Beam(width, 0.08, 1), flat, quantizer.steps**-2, strands=2).advance()
+    apart = [code(part, 200, model, width)[1].trace for part in np.split(samples, [1472])]
+    assert np.array_equal(both.trace, np.hstack(apart))
+    both.write(writer)
+    replay, reader = Replay(model, quantizer, 3001, strands=2), RangeReader(writer.finish())
+    for stop in 700, 2000, 3001:
+        assert np.array_equal(replay.advance(reader, stop)[VALUE, :stop], both.trace[VALUE, :stop])
+    assert np.array_equal(replay.trace, both.trace)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 22050, 24000, 44100, 48000])
+def test_pitch_reaches_a_low_voice_at_every_rate(rate):
+    noise, model = np.random.default_rng(0).integers(-3000, 3000, rate // 2), choose_model("rnn", rate)
+    assert len(code(np.tile(noise[: rate // 60], 30), 30, model, 1)[2]) < len(code(noise, 30, model, 1)[2]) / 2
 
 
 def test_the_smoothers_terms_are_finished_soon_after_a_pause(speech):

@@ -33,7 +33,7 @@ def quantile(below: f32, above: f32) -> f32:
     # This cubic brings the rough logarithm within 0.001 of the true one, far quicker than a call of the platform's.
     fraction = rough - floor(rough)
     low, high = each(rough + fraction * (f32(1) - fraction) * (f32(0.4229) - f32(0.1592) * fraction))
-    z = (low - high) * LN_2
+    z = f32(low - high) * LN_2
     return z + z * abs(z) * (z * z) * HEAVY_TAIL
 
 

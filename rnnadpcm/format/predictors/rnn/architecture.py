@@ -23,7 +23,7 @@ CONSTANT_BOUNDS = (
     *((name, 2**-10, 2**-3) for name in ("forget", "short_forget", "pitch_decay")),
     *((name, 0, 2**-6) for name in ("echo_rate", "hidden_rate", "gate_rate", "spread_rate", "bias_rate")),
 )
-FIRST_TUNING = {
+FIRST_TUNING: dict[str, tuple[float, ...]] = {
     # How fast `powers` follow: the error's at four speeds, the sample's, and the misses of pitch and of the network.
     "power_rates": (0.25, 0.5, 0.1, 0.02, 0.02, 0.1, 0.1),
     # The main unit's weights, averaged at these rates, guess almost as well as units with longer memories.

@@ -40,7 +40,7 @@ def enter(pitch: Record, t: int, residual: f32, sample: f32, power: f32, keep: f
     newest, inverse_energy = BATCH - 1 - t % BATCH, f32(1) / pitch.energy
     pitch.past[RESIDUAL, newest], pitch.past[SAMPLE, newest] = residual, sample
     pitch.past[POWER, newest], pitch.past[INVERSE_ENERGY, newest] = power, inverse_energy
-    return inverse_energy
+    return f32(inverse_energy)
 
 
 @inline

@@ -1,0 +1,149 @@
+"""Finding the filter that best predicts a channel from an earlier one, by least squares on their spectra."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.scaling import silences, to_working
+from rnnadpcm.format.grids import fold_signs
+from rnnadpcm.format.links import KIND, MAX_GRID_BITS, MAX_INTEGER, MAX_TAP_BITS, Link
+from rnnadpcm.format.scaling import FINEST_UNIT
+from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.settings import Depth
+
+Spectra = NDArray[np.complex128]
+
+WINDOW = 2048
+REACHES = (0, 12, 96, 384)
+"""A gain, the delay between near microphones, and two lengths of a room's early echoes."""
+SMOOTHED_BINS = 32
+"""The predictor follows a spectrum about this closely, so the remainder's bits are judged on one as smooth."""
+SOLVER_STEPS = 16
+NEIGHBOURS = 2
+"""How many of the channels before it are tried as a channel's source."""
+GLANCE_WINDOWS, GLANCE_SIZE = 12, 1024
+LEAST_KINSHIP = 0.03
+"""Unrelated channels stay within a third of this."""
+LEAST_SAVING = {True: 0.02, False: 1.5}
+"""In bits a sample, without loss and with it. There the source's error passes through the filter and adds to the
+remainder's own, which only a remainder about 9 dB down makes up for."""
+
+
+class Linked(NamedTuple):
+    link: Link
+    data: bytes
+    remainder: Floats
+    saved_bits: float
+    """A sample, if it is coded without loss."""
+
+
+def find_link(samples: Floats, earlier: Mapping[int, Floats], depth: Depth, lossless: bool) -> Linked | None:
+    """The best link to one of the `earlier` channels, if any is worth its bytes."""
+    if len(samples) < GLANCE_SIZE or not earlier:
+        return None
+    kinship, source = max((_kinship(earlier[number], samples), number) for number in sorted(earlier)[-NEIGHBOURS:])
+    if kinship < LEAST_KINSHIP:
+        return None
+    _, scaling, unit = to_working(samples, centred=False)
+    finest = MAX_GRID_BITS if depth == "float" else int(depth) - 1
+    grid_bits = min(scaling.shift - (unit if lossless and unit is not None else FINEST_UNIT), finest)
+    if grid_bits < -MAX_GRID_BITS:
+        return None
+    scale = np.float64(2.0**grid_bits)
+    saved_bits, tap_bits, taps = _fit(_spectra(earlier[source] * scale), _spectra(samples * scale), len(samples))
+    link = Link(source, grid_bits, tap_bits, taps[::-1])
+    remainder = samples - link.predict(earlier[source])
+    fits = np.abs(remainder).max() < (
+        min(MAX_INTEGER / scale, 1e38) if depth == "float" else min(MAX_INTEGER / scale, 1)
+    )
+    stays_silent = lossless or not any(remainder[a:b].any() for a, b in silences(samples).reshape(-1, 2).tolist())
+    if saved_bits < LEAST_SAVING[lossless] or not fits or not stays_silent:
+        return None
+    return Linked(link, _packed(link), remainder.astype(np.float32), saved_bits)
+
+
+def _packed(link: Link) -> bytes:
+    writer = RangeWriter()
+    writer.numbers(fold_signs([link.grid_bits, link.tap_bits, link.reach]))
+    writer.numbers(fold_signs(link.taps))
+    numbers = writer.finish()
+    return bytes([KIND, link.source]) + len(numbers).to_bytes(2, "little") + numbers
+
+
+def _kinship(first: Floats, second: Floats) -> float:
+    """A quick look at how steadily the two keep their phase at each frequency: 0 for strangers, 1 for copies."""
+    count = min(GLANCE_WINDOWS, len(first) // (GLANCE_SIZE // 2) - 1)
+    places = np.linspace(0, len(first) - GLANCE_SIZE, count).astype(int)[:, None] + np.arange(GLANCE_SIZE)
+    spectra = np.fft.rfft(np.stack([first[places], second[places]]) * np.hanning(GLANCE_SIZE))
+    crossed = spectra[0].conj() * spectra[1]
+    phases = crossed / (np.abs(crossed) + 1e-300)
+    heard = int(phases.any(axis=1).sum())
+    return (float(np.square(np.abs(phases.sum(axis=0))).mean()) - heard) / max(heard * (heard - 1), 1)
+
+
+def _spectra(samples: Doubles) -> Spectra:
+    """Scaled so that white noise has its own power in each bin."""
+    windows = sliding_window_view(np.pad(samples, (WINDOW // 2, WINDOW - 1)), WINDOW)[:: WINDOW // 2]
+    taper = np.hanning(WINDOW)
+    return np.fft.rfft(windows * (taper / math.sqrt(np.square(taper).sum())))[:, :-1]
+
+
+def _powers(spectra: Spectra) -> Doubles:
+    """By window and group of bins, with the noise of rounding to the grid."""
+    parts = np.ascontiguousarray(spectra).view(np.float64).reshape(len(spectra), -1, 2 * SMOOTHED_BINS)
+    powers: Doubles = np.einsum("wgb,wgb->wg", parts, parts) / SMOOTHED_BINS + 1 / 12
+    return powers
+
+
+def _fit(source: Spectra, target: Spectra, frames: int) -> tuple[float, int, NDArray[np.int64]]:
+    """The bits a sample that the best filter saves, less its own, and its taps with their bits after the point."""
+    source_powers, crossed, powers = np.square(np.abs(source)), source.conj() * target, _powers(target)
+    left = powers
+    for _ in range(2):
+        # A bit is worth the same everywhere, so each error counts against the power that is left around it.
+        weights = (1 / left).repeat(SMOOTHED_BINS, axis=1)
+        auto, cross = np.einsum("wb,wb->b", weights, source_powers) + 1e-9, np.einsum("wb,wb->b", weights, crossed)
+        left = _powers(target - cross / auto * source)
+
+    # At this spacing, one more bit for each tap would save as many in the remainder as it costs.
+    spacing = math.sqrt(12 / (frames * auto.mean() / len(source)))
+    best = (-math.inf, 0, np.zeros(1, np.int64))
+    for reach in REACHES:
+        exact = _solve(auto, cross, reach)
+        most_bits = math.log2(MAX_INTEGER / max(np.abs(exact).max(), 1))
+        tap_bits = int(max(min(0.5 - math.log2(spacing), most_bits, MAX_TAP_BITS), 0))
+        taps = np.rint(exact * 2.0**tap_bits).clip(-MAX_INTEGER, MAX_INTEGER)
+        left = _powers(target - _response(taps * 2.0**-tap_bits) * source)
+        saved = np.log2(powers / left).mean() / 2 - (np.log2(np.abs(taps) + 1) + 2).sum() / frames
+        if saved > best[0]:
+            best = float(saved), tap_bits, taps.astype(np.int64)
+    return best
+
+
+def _response(taps: Doubles) -> Spectra:
+    """Of taps that lie evenly about lag 0."""
+    return np.fft.rfft(np.roll(np.pad(taps, (0, WINDOW - len(taps))), -(len(taps) // 2)))[:-1]
+
+
+def _solve(auto: Doubles, cross: Spectra, reach: int) -> Doubles:
+    """The normal equations, by conjugate gradients. The unbounded filter, `cross / auto`, preconditions them."""
+
+    def taps_of(response: Spectra) -> Doubles:
+        return np.roll(np.fft.irfft(response, WINDOW), reach)[: 2 * reach + 1]
+
+    taps, lack = np.zeros(2 * reach + 1), taps_of(cross)
+    direction, previous = taps, math.inf
+    for _ in range(min(SOLVER_STEPS, len(taps))):
+        guess = taps_of(_response(lack) / auto)
+        size = float((guess * lack).sum())
+        direction, previous = guess + size / previous * direction, size
+        pushed = taps_of(_response(direction) * auto)
+        if not (curvature := float((direction * pushed).sum())) > 0 < size:
+            break
+        taps, lack = taps + size / curvature * direction, lack - size / curvature * pushed
+    return taps
