@@ -17,8 +17,8 @@ TONE_SHARE = 1e-4
 
 
 def has_envelope(settings: Settings) -> bool:
-    """The other modes are for the waveform's sake, so they add no noise and drop no band."""
-    return settings.tune == "perceptual" and settings.mode in ("quality", "bitrate")
+    """The other modes are for the waveform's sake, so they add no noise and drop no band. Packets cannot wait."""
+    return settings.tune == "perceptual" and settings.mode in ("quality", "bitrate") and not settings.latency
 
 
 def sizes_for(layout: Layout, settings: Settings) -> tuple[int, int]:
