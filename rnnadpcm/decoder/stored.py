@@ -40,7 +40,7 @@ class StoredDecoder(Decoder):
 
     def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
         position = 0
-        for samples in self._audio.samples():
+        for samples in self._audio.exact():
             if len(piece := self._excerpt(position, samples)):
                 yield piece if self._wanted is None else piece[:, self._wanted]
             position += len(samples)

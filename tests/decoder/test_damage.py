@@ -273,3 +273,11 @@ def test_version_1_is_still_checked_sought_and_salvaged():
     samples, warnings = salvage(flipped(stream, 8 * (len(header) + len(first) - 1)))
     assert np.array_equal(samples, np.concatenate([np.zeros(size), whole[size:]]))
     assert len(warnings) == 1
+
+
+def test_a_block_that_needs_a_newer_release_is_not_silenced(stream):
+    writer = StreamWriter(reader_of(stream).header)
+    forged = writer.packed_header + writer.block(9, b"\x7f") + writer.end(9, 0, 0)
+    for attempt in rnnadpcm.decode, salvage:
+        with pytest.raises(UnsupportedError, match="needs a newer"):
+            attempt(forged)
