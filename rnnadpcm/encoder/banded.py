@@ -1,6 +1,5 @@
 """Codes a channel of a block as `format.banded` reads it: with a split, pauses and a band envelope."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +72,7 @@ class BandedEncoder(ChannelEncoder):
         widths = tiles.band_widths(low) / low
         steady = self._powers[:, : len(widths)] / np.maximum(self._sounding, _LEAST_SOUNDING)[:, None]
         self._pauses = PauseFinder(steady, widths, self._tile_levels[:count], 4.0**self._scaling.shift)
-        self._plan_for = functools.lru_cache(1)(self._make_plan)
+        self._last_plan: dict[bytes, tuple[Floats, noise_plan.NoisePlan]] = {}
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         writer, envelope_writer = RangeWriter(), RangeWriter()
@@ -132,6 +131,11 @@ class BandedEncoder(ChannelEncoder):
         beam, strands = self.beam(effort), strands_for(self.model, quantizer, len(wanted))
         path = Search(self.model, quantizer, wanted, beam, plan.shaping, quantizer.steps**-2, False, strands).advance()
         return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual"))
+
+    def _plan_for(self, flags: bytes) -> tuple[Floats, noise_plan.NoisePlan]:
+        if flags not in self._last_plan:
+            self._last_plan = {flags: self._make_plan(flags)}
+        return self._last_plan[flags]
 
     def _make_plan(self, flags: bytes) -> tuple[Floats, noise_plan.NoisePlan]:
         coded = np.frombuffer(flags, bool)
