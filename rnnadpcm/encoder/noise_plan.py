@@ -7,21 +7,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
+from rnnadpcm.encoder.kernels.memory import MASKING, SHAPING_TAPS
 from rnnadpcm.format.kernels.memory import BATCH
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import F8, Doubles, Floats
 from rnnadpcm.runtime.loader import Kernel
 
 FIT_FILTERS = Kernel("rnnadpcm.encoder.kernels.filter_fit", "fit_filters", (F8, F8, F8))
+_WANT_NOISE = Kernel("rnnadpcm.encoder.kernels.masking", "want_noise", (MASKING, *[F8] * 8))
 BANDS = 32
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
-MIDDLE_LOUDNESS = 0.03
-"""A middling segment's power, as a share of the speaker's level."""
 LOUD_BIAS_FROM = -2.7
-TONAL_DB = 36
-"""A spectrum's mean is this far above its geometric mean only in tones. Those cost few bits, so they get more."""
-TONAL_BONUS_DB = 24
 
 
 class Masking(NamedTuple):
@@ -88,6 +84,8 @@ class _Bands(NamedTuple):
     """Of the width up to 8 kHz."""
     cosines: Doubles
     """From the bands' densities, with the tilt, to correlations."""
+    masking: NDArray[Any]
+    widening: Doubles
 
 
 @functools.lru_cache(8)
@@ -105,7 +103,12 @@ def _bands(rate: int, segment_size: int, masking: Masking) -> _Bands:
     tilt[[0, -1]] /= 2
     waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
     window /= np.sqrt(window @ window * len(hz))
-    return _Bands(window.astype(np.float32), starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts))
+    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
+    surplus = max(rate / 16000, 1)
+    floor = 10 ** (masking.floor_db / 10) * surplus
+    numbers = masking.across_bands, masking.across_time, masking.bend, masking.loud_bias, floor, surplus
+    tables = starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts), np.array([numbers], MASKING)
+    return _Bands(window.astype(np.float32), *tables, masking.widening ** np.arange(1, SHAPING_TAPS + 1))
 
 
 def perceptual_plan(values: Floats, rate: int, segment_size: int, levels: Doubles) -> NoisePlan:
@@ -124,23 +127,14 @@ def plan_from_spectra(
     spectra: NDArray[np.complexfloating[Any, Any]], rate: int, segment_size: int, levels: Doubles, masking: Masking
 ) -> NoisePlan:
     """Each spectrum is of `window_size` samples, and its squares add up to their power."""
-    # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
-    bands, surplus = _bands(rate, segment_size, masking), max(rate / 16000, 1)
-    sums = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64)
-    densities = sums / bands.shares / levels[:, None] + 10 ** (masking.floor_db / 10) * surplus
-    # einsum, unlike BLAS, starts no threads and gives the same sums however many cores there are.
-    loudness = np.einsum("fb,b->f", densities, bands.shares)
-    shapes = np.log(densities / loudness[:, None])
-    wanted = np.einsum("fb,bk->fk", np.exp(masking.across_bands * shapes), bands.cosines, order="C")
+    bands, count = _bands(rate, segment_size, masking), len(levels)
+    powers = np.add.reduceat(spectra.real**2 + spectra.imag**2, bands.starts, axis=1).astype(np.float64, order="C")
+    wanted, gains, loud_biases = np.zeros((count, SHAPING_TAPS + 1)), np.zeros(count), np.zeros(count)
+    tables = bands.masking, bands.shares, bands.speech_shares, bands.cosines
+    _WANT_NOISE(*tables, powers, levels, wanted, gains, loud_biases)
     taps, residuals = fit_filters(wanted)
-
-    louder = np.log(loudness / MIDDLE_LOUDNESS)
-    rise = np.exp(masking.across_time * louder - masking.bend * np.minimum(louder * louder, 49))
-    peakedness_db = -10 / np.log(10) * np.einsum("fb,b->f", shapes, bands.speech_shares) + 10 * np.log10(surplus)
-    bonus_db = np.clip(2 * (peakedness_db - TONAL_DB), 0, TONAL_BONUS_DB)
-    shaping = taps * masking.widening ** np.arange(1, SHAPING_TAPS + 1)
-    octaves = np.log2(residuals * rise * levels / 10 ** (bonus_db / 10)) / 2
-    return NoisePlan(segment_size, shaping.astype(np.float32), octaves, -masking.loud_bias * np.clip(louder, -7, 7))
+    shaping = (taps * bands.widening).astype(np.float32)
+    return NoisePlan(segment_size, shaping, np.log2(residuals * gains) / 2, loud_biases)
 
 
 def fit_filters(correlations: Doubles) -> tuple[Doubles, Doubles]:

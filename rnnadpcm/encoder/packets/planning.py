@@ -100,7 +100,7 @@ class Planner:
             self._level = self._tracker.follow(np.concatenate(self._untracked), _NOTHING)[-1]
             self._untracked.clear()
         windowed = (self._past - self._past.sum() / len(self._past)) * self._window
-        power = float(np.einsum("i,i->", windowed, windowed)) * (len(windowed) // 2 + 1)
+        power = float(np.add.reduce(windowed * windowed)) * (len(windowed) // 2 + 1)
         levels = np.array([max(self._level, power / self._foresight.headroom, _LEAST_LEVEL)])
         if self._tune == "snr":
             return noise_plan.white_plan(self._rate, levels)
