@@ -22,11 +22,11 @@ from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
 from rnnadpcm.files.jobs import refuse_audio_name
 from rnnadpcm.format.container import MAX_CHANNELS, Header
-from rnnadpcm.format.model import ModelChoice, choose_model
+from rnnadpcm.format.model import MODEL_NAMES, ModelChoice, choose_model
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import Coding, Mode, Tune, check_block_size, make_settings
 from rnnadpcm.system.inputs import File, open_input
-from rnnadpcm.system.outputs import open_output
+from rnnadpcm.system.outputs import open_output, refuse_inputs
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ def write(
     """
     if isinstance(file, str | os.PathLike):
         refuse_audio_name(file)
+        if isinstance(model, str | os.PathLike) and model not in MODEL_NAMES:
+            refuse_inputs(os.fsdecode(file), [os.fsdecode(model)])
     check_block_size(block_size)
     settings, jobs = make_settings(**coding), threads(jobs)
     audio = audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))

@@ -6,8 +6,9 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import IO, Any, TypeVar
 
 import click
@@ -22,6 +23,28 @@ from rnnadpcm.system.partials import sync_file
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 PIPE = "-"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that say which files, and how to go about them."""
+
+    paths: Sequence[str]
+    files_from: str | None
+    shard: tuple[int, int] | None
+    scheduler: str | None
+    jobs: int | None
+    as_json: bool
+    quiet: bool
+    output: str | None = None
+    force: bool = False
+    audio_only: bool = False
+    also_read: Sequence[str] = ()
+    """Files besides the inputs that no output may replace."""
+
+    def __post_init__(self) -> None:
+        if "" in (*self.paths, self.output):
+            raise click.UsageError("a file name is empty")
 
 
 def stacked(*decorators: Callable[[_F], _F]) -> Callable[[_F], _F]:

@@ -1,44 +1,22 @@
-"""What encode, decode and test share: one file or many, with progress and a closing line."""
+"""What encode, decode and test share: telling one file from many, and running many."""
 
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, STREAM_SUFFIX, suffix_of
 from rnnadpcm.cli import arguments, messages
-from rnnadpcm.cli.arguments import PIPE
+from rnnadpcm.cli.arguments import PIPE, Request
 from rnnadpcm.cli.reports import Reporter
-from rnnadpcm.corpus.naming import decoded_name, encoded_name
-from rnnadpcm.errors import Error
-from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
-from rnnadpcm.files.jobs import Report, Running
-from rnnadpcm.system.inputs import name_of
-from rnnadpcm.system.partials import stopped_recordings
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments that say which files, and how to go about them."""
-
-    paths: Sequence[str]
-    files_from: str | None
-    shard: tuple[int, int] | None
-    scheduler: str | None
-    jobs: int | None
-    as_json: bool
-    quiet: bool
-    output: str | None = None
-    force: bool = False
-    audio_only: bool = False
-
-    def __post_init__(self) -> None:
-        if "" in (*self.paths, self.output):
-            raise click.UsageError("a file name is empty")
+from rnnadpcm.cli.single import run_one
+from rnnadpcm.corpus.actions import Options
+from rnnadpcm.corpus.naming import is_tar_name
+from rnnadpcm.files.decoding import DecodeOptions
+from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.files.jobs import Running
 
 
 def convert(request: Request, options: EncodeOptions | DecodeOptions) -> None:
@@ -51,75 +29,42 @@ def convert(request: Request, options: EncodeOptions | DecodeOptions) -> None:
         raise click.UsageError("to take several inputs, name an output folder with -o")
     lone_file = len(inputs) == 1 and not listed and (inputs[0] == PIPE or not Path(inputs[0]).is_dir())
     if lone_file and not _is_folder(output, by_option=request.output is not None):
-        run_one(request, inputs[0], output or _default_output(inputs[0], options), options)
+        run_one(request, inputs[0], output, options)
     elif output == PIPE:
         raise click.UsageError("only a single file can be written to stdout")
     elif output is None and any(Path(path).is_dir() for path in inputs):
         raise click.UsageError("a folder needs an output folder after it")
+    elif output and is_tar_name(output) and not Path(output).is_dir():
+        raise click.UsageError("a tar is made only from a tar; pipe one in, as in: tar -c FOLDER | rnnadpcm ... - OUT")
     else:
         run_many(request, inputs, output, options)
 
 
-def run_one(request: Request, name: str, output: str | None, options: EncodeOptions | DecodeOptions | None) -> None:
-    """Without an output and options, the file is tested."""
-    if request.shard or request.scheduler:
-        raise click.UsageError("--shard and --scheduler are for folders, or for files with -o DIR")
-    if request.as_json and output == PIPE:
-        raise click.UsageError("--json and the output cannot share stdout")
-    recorded = output if isinstance(options, EncodeOptions) and options.settings.latency else None
-    told = _tell_of_recordings(recorded or (None if os.path.lexists(name) else name))
-    file = arguments.input_file(name)
-    with arguments.output_file(output) as target, messages.progress_bar(quiet=request.quiet, unit="s") as progress:
-        running = Running(request.force, request.jobs, progress)
-        try:
-            if target is None or options is None:
-                report = verify_file(file, running)
-            elif isinstance(options, EncodeOptions):
-                report = encode_file(file, target, options, running)
-            else:
-                report = decode_file(file, target, options, running)
-        except Error as error:
-            report = Report(name_of(file), output, "failed", error=error)
-            _tell_of_recordings(recorded, told)
-    # A decoder in a pipeline runs once for each utterance, and would fill the logs.
-    reporter = Reporter(as_json=request.as_json, quiet=request.quiet or (report.status, output) == ("decoded", PIPE))
-    reporter.add(report)
-    reporter.close_one(report)
-
-
-def _tell_of_recordings(name: str | None, told: Sequence[str] = ()) -> list[str]:
-    """Say where the unfinished recordings lie that were to have this name."""
-    paths = [] if name in (None, PIPE) else stopped_recordings(str(name))
-    for path in paths:
-        if path not in told:
-            messages.warning(f"{name}: an unfinished recording lies in {path}; decode it with --salvage")
-    return paths
-
-
-def run_many(
-    request: Request, inputs: Sequence[str], out_dir: str | None, options: EncodeOptions | DecodeOptions | None
-) -> None:
+def run_many(request: Request, inputs: Sequence[str], out_dir: str | None, options: Options) -> None:
     from rnnadpcm.corpus.plan import Selection, Shard, plan
-    from rnnadpcm.corpus.run import run_jobs
+    from rnnadpcm.corpus.run import run_plan
 
     if not inputs and request.files_from is None:
         raise click.UsageError("name a file or a folder")
     if PIPE in inputs:
         raise click.UsageError("stdin must be the only input, and its output a file or -")
     inputs = [*inputs, *arguments.listed_names(request.files_from)]
-    jobs = plan(Selection(inputs, out_dir, request.audio_only, request.shard and Shard(*request.shard)), options)
-    if not request.shard and not any(job.action not in ("copy", "make_folder") for job in jobs):
-        where = inputs[0] if len(inputs) == 1 else "the inputs"
-        if options is None:
-            raise Error(f"{where}: no streams were found")
-        messages.warning(f"{where}: no {'audio files' if isinstance(options, EncodeOptions) else 'streams'} were found")
+    also_read = [*request.also_read, *filter(None, [request.files_from])]
+    work = plan(
+        Selection(inputs, out_dir, request.audio_only, request.shard and Shard(*request.shard), also_read), options
+    )
+    for warning in work.warnings:
+        messages.warning(warning)
     reporter = Reporter(as_json=request.as_json, quiet=request.quiet)
     with messages.progress_bar(quiet=request.quiet) as progress:
         running = Running(request.force, request.jobs, progress)
-        with closing(run_jobs(jobs, options, running, request.scheduler)) as reports:
+        with closing(run_plan(work, options, running, request.scheduler, audio_only=request.audio_only)) as reports:
             for report in reports:
                 reporter.add(report)
-    reporter.close_many()
+    if not (request.shard or reporter.met_audio):
+        reporter.found_nothing(inputs[0] if len(inputs) == 1 else "the inputs", options)
+    reporter.summarise_many(work.links_out)
+    reporter.exit_if_failed()
 
 
 def _is_folder(output: str | None, *, by_option: bool) -> bool:
@@ -128,10 +73,5 @@ def _is_folder(output: str | None, *, by_option: bool) -> bool:
         return False
     if output.endswith(("/", os.sep)) or Path(output).is_dir():
         return True
-    return by_option and not Path(output).exists() and suffix_of(output) not in (STREAM_SUFFIX, ".bin", *AUDIO_SUFFIXES)
-
-
-def _default_output(name: str, options: EncodeOptions | DecodeOptions) -> str:
-    if name == PIPE:
-        return PIPE
-    return encoded_name(name) if isinstance(options, EncodeOptions) else decoded_name(name, options.container)
+    names_a_file = is_tar_name(output) or suffix_of(output) in (STREAM_SUFFIX, ".bin", *AUDIO_SUFFIXES)
+    return by_option and not Path(output).exists() and not names_a_file

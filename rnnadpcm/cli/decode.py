@@ -7,7 +7,7 @@ import click
 from rnnadpcm.audio.pcm import parse_encoding
 from rnnadpcm.audio.signatures import CONTAINERS
 from rnnadpcm.cli import arguments
-from rnnadpcm.cli.convert import Request, convert
+from rnnadpcm.cli.convert import convert
 from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions
 
 
@@ -35,7 +35,7 @@ def command(
     salvage: bool,
     **rest: Any,
 ) -> None:
-    """Decode a stream, a folder or a pipe (-). With -o DIR, every argument is an input.
+    """Decode a stream, a folder, a tar or a pipe (-). With -o DIR, every argument is an input.
 
     Samples are 16-bit, or 24-bit or float where the source was finer. A lossless stream gives its source file
     back, byte for byte, if the output has that file's extension. A run on a folder resumes.
@@ -50,4 +50,4 @@ def command(
     with arguments.usage_errors():
         encoding = parse_encoding(sample_format) if sample_format else None
         options = DecodeOptions(container, encoding, start, duration, channel, salvage)
-    convert(Request(**rest), options)
+    convert(arguments.Request(**rest), options)

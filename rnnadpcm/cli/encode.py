@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rnnadpcm.cli import arguments
-from rnnadpcm.cli.convert import Request, convert
+from rnnadpcm.cli.convert import convert
 from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.format.model import MODEL_NAMES, read_model
 from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_block_size, make_settings
@@ -41,7 +41,7 @@ def command(
     channels: int | None,
     **rest: Any,
 ) -> None:
-    """Compress a file, a folder or a pipe (-). With -o DIR, every argument is an input.
+    """Compress a file, a folder, a tar or a pipe (-). With -o DIR, every argument is an input.
 
     The default is lossy: about 12 kbit/s at 8 kHz and 24 at 16 kHz. Give at most one of --quality, --bitrate,
     --snr, --max-error, --lossless and --bits. Inputs are never changed, and a run on a folder resumes.
@@ -51,6 +51,8 @@ def command(
       rnnadpcm encode talk.wav                      # writes talk.wav.rna
       rnnadpcm encode --bitrate 16 talk.wav talk.rna
       rnnadpcm encode --lossless --verify corpus/ archive/
+      rnnadpcm encode archive/ small/               # a lossy copy of a lossless archive
+      rnnadpcm encode shard.tar.gz small.tar
       rnnadpcm encode *.flac -o streams/
       sox talk.aiff -t wav - | rnnadpcm encode - talk.rna
     """
@@ -63,4 +65,7 @@ def command(
     # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
     choice = model if model in MODEL_NAMES else read_model(model)
     texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
-    convert(Request(**rest), EncodeOptions(settings, choice, verify, raw_format, texts, block_frames=block_size))
+    convert(
+        arguments.Request(**rest, also_read=[] if model in MODEL_NAMES else [model]),
+        EncodeOptions(settings, choice, verify, raw_format, texts, block_frames=block_size),
+    )

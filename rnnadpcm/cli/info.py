@@ -7,10 +7,12 @@ import click
 
 from rnnadpcm.api import arrays
 from rnnadpcm.cli import arguments, messages
+from rnnadpcm.corpus.actions import choose
+from rnnadpcm.corpus.naming import is_tar
 from rnnadpcm.corpus.plan import Selection, plan
 from rnnadpcm.errors import Error
 from rnnadpcm.measures import kbps
-from rnnadpcm.system.inputs import name_of
+from rnnadpcm.system.inputs import File, name_of, open_input
 
 _MODES = {
     "quality": "quality {value:g} (lossy), tune {tune}, effort {effort}",
@@ -27,7 +29,7 @@ _MODES = {
 @arguments.files_from
 @arguments.as_json
 def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None:
-    """Show the audio, the settings and the tags of streams, or of folders of them, without decoding.
+    """Show the audio, the settings and the tags of streams, or of folders or tars of them, without decoding.
 
     \b
     Examples:
@@ -58,18 +60,31 @@ def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None
 
 def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, arrays.Info | str]]:
     """Each stream's name, with its description or with an error's text."""
-    for job in plan(Selection([name for name in inputs if name != arguments.PIPE]), None):
-        yield (job.source, job.problem) if job.problem else _try(job.source)
+    work = plan(Selection([name for name in inputs if name != arguments.PIPE]), None)
+    for warning in work.warnings:
+        messages.warning(warning)
+    for job in work.jobs:
+        if job.action == "fail":
+            yield job.source, job.detail
+        else:
+            yield from _describe_file(job.source, may_be_tar=job.source in inputs or job.action == "tar")
     if arguments.PIPE in inputs:
-        yield _try(arguments.PIPE)
+        yield from _describe_file(arguments.standard_input(), may_be_tar=True)
 
 
-def _try(name: str) -> tuple[str, arrays.Info | str]:
-    file = arguments.input_file(name)
+def _describe_file(file: File, *, may_be_tar: bool) -> Iterator[tuple[str, arrays.Info | str]]:
     try:
-        return name_of(file), arrays.info(file)
+        with open_input(file) as source:
+            if not (may_be_tar and is_tar(source)):
+                yield source.name, arrays.info(source)
+                return
+            from rnnadpcm.corpus.tar_files import read_members
+
+            for member, content in read_members(source):
+                if content and choose(content, member.name, None).action == "test":
+                    yield from _describe_file(content, may_be_tar=False)
     except Error as error:
-        return name_of(file), str(error)
+        yield name_of(file), str(error)
 
 
 def _show(name: str, info: arrays.Info) -> None:

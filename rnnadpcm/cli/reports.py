@@ -5,13 +5,18 @@ from collections import Counter
 import click
 
 from rnnadpcm.cli import messages
+from rnnadpcm.corpus.actions import Options
+from rnnadpcm.errors import Error
+from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.files.jobs import Report
 from rnnadpcm.measures import kbps, snr_db
 
 _SUMMARY_WORDS = {
     "encoded": "encoded",
+    "stored": "stored uncoded",
     "decoded": "decoded",
     "ok": "ok",
+    "kept": "copied as lossy already",
     "copied": "copied",
     "skipped": "skipped as done",
     "failed": "failed",
@@ -19,13 +24,17 @@ _SUMMARY_WORDS = {
 
 
 class Reporter:
-    """Prints as reports come in. Closing it prints the last line, and exits with 1 if any file failed."""
+    """Prints as reports come in, and keeps the totals for a closing line."""
 
     def __init__(self, *, as_json: bool, quiet: bool) -> None:
         self._as_json, self._quiet = as_json, quiet
-        self._statuses: Counter[str] = Counter()
+        self._outcomes: Counter[str] = Counter()
         self._kinds: set[str] = set()
-        self._seconds, self._stream_bytes = 0.0, 0
+        self._seconds, self._source_bytes, self._stream_bytes, self._samples_only = 0.0, 0, 0, 0
+
+    @property
+    def met_audio(self) -> bool:
+        return bool(self._kinds or self._outcomes["failed"])
 
     def add(self, report: Report) -> None:
         for warning in report.warnings:
@@ -34,51 +43,80 @@ class Reporter:
             messages.error(report.error)
         if self._as_json:
             messages.json_line(_row(report))
-        self._statuses[report.status] += 1
+        self._outcomes[_outcome(report)] += 1
+        self._samples_only += report.samples_only
         if report.stream_bytes:
             self._kinds.add("lossless" if report.lossless else "lossy")
             self._seconds += report.seconds
+            self._source_bytes += report.source_bytes
             self._stream_bytes += report.stream_bytes
 
-    def close_one(self, report: Report) -> None:
-        audio = f"{messages.duration(report.seconds)}, {self._kind()}"
-        if report.status == "encoded":
-            snr = snr_db(report.signal_energy, report.noise_energy)
-            unscored = "no signal" if report.noise_energy else "no error"
-            fidelity = "lossless" if report.lossless else unscored if snr is None else f"SNR {snr:.1f} dB"
-            self._close(f"{report.output}: {self._size()}, {fidelity}")
-        elif report.status == "decoded":
-            self._close(f"{report.output}: {audio}")
-        else:
-            self._close(None if report.error else f"{report.file}: ok, {audio}")
+    def found_nothing(self, where: str, options: Options) -> None:
+        if options is None:
+            raise Error(f"{where}: no streams were found")
+        messages.warning(f"{where}: no {'audio files' if isinstance(options, EncodeOptions) else 'streams'} were found")
 
-    def close_many(self) -> None:
-        counts = [
-            f"{self._statuses[status]:,} {word}" for status, word in _SUMMARY_WORDS.items() if self._statuses[status]
-        ]
-        line = ", ".join(counts) or "nothing to do"
+    def summarise_one(self, report: Report) -> None:
+        audio, outcome = f"{messages.duration(report.seconds)}, {self._kind()}", _outcome(report)
+        if outcome == "encoded":
+            fidelity = "" if report.lossless else f", {_fidelity(report)}"
+            self._say(f"{report.output}: {self._size()}, {self._kind()}{fidelity}")
+        elif outcome in ("stored", "kept"):
+            self._say(f"{report.output}: {self._size()}, {self._kind()}, {_SUMMARY_WORDS[outcome]}")
+        elif outcome == "ok":
+            self._say(f"{report.file}: ok, {audio}")
+        else:
+            self._say(f"{report.output}: {audio if report.stream_bytes else outcome}")
+
+    def summarise_many(self, links_out: int = 0) -> None:
+        if self._samples_only:
+            streams = messages.count(self._samples_only, "finished stream")
+            messages.warning(f"{streams} of format 1 cannot give the files back, only the samples; -f codes them anew")
+        counts = [f"{self._outcomes[each]:,} {word}" for each, word in _SUMMARY_WORDS.items() if self._outcomes[each]]
+        parts = [", ".join(counts) or "nothing to do"]
+        if links_out:
+            parts.append(f"{messages.count(links_out, 'link')} followed out of the tree")
         if self._kinds:
-            line += f"; {messages.duration(self._seconds)} of audio in {self._size()}, {self._kind()}"
-        self._close(line)
+            parts.append(f"{messages.duration(self._seconds)} of audio, {self._size()}, {self._kind()}")
+        self._say("; ".join(parts))
+
+    def exit_if_failed(self) -> None:
+        if self._outcomes["failed"]:
+            raise click.exceptions.Exit(1)
 
     def _kind(self) -> str:
         return " and ".join(sorted(self._kinds))
 
     def _size(self) -> str:
-        return f"{self._stream_bytes:,} bytes, {kbps(self._stream_bytes, self._seconds):.2f} kbit/s"
+        before, after = self._source_bytes, self._stream_bytes
+        size = f"{after:,} bytes"
+        if before:
+            change = f"{abs(1 - after / before):.1%} {'saved' if after <= before else 'more'}"
+            size = f"{before:,} -> {size} ({change})"
+        return f"{size}, {kbps(after, self._seconds):.2f} kbit/s" if self._seconds else size
 
-    def _close(self, line: str | None) -> None:
-        if line and not self._quiet:
+    def _say(self, line: str) -> None:
+        if not self._quiet:
             messages.say(line)
-        if self._statuses["failed"]:
-            raise click.exceptions.Exit(1)
+
+
+def _outcome(report: Report) -> str:
+    if report.status == "encoded" and report.stored:
+        return "stored"
+    return "kept" if report.status == "copied" and report.stream_bytes else report.status
+
+
+def _fidelity(report: Report) -> str:
+    snr = snr_db(report.signal_energy, report.noise_energy)
+    return f"SNR {snr:.1f} dB" if snr is not None else "no signal" if report.noise_energy else "no error"
 
 
 def _row(report: Report) -> dict[str, object]:
     row: dict[str, object] = {"file": report.file, "output": report.output, "status": report.status}
     if report.stream_bytes:
-        row |= {"duration": report.seconds, "bytes": report.stream_bytes, "lossless": report.lossless}
+        row |= {"duration": report.seconds, "bytes": report.stream_bytes}
+        row |= {"lossless": report.lossless, "stored": report.stored}
     if report.status == "encoded":
-        row["kbps"] = kbps(report.stream_bytes, report.seconds)
+        row |= {"source_bytes": report.source_bytes, "kbps": kbps(report.stream_bytes, report.seconds)}
         row["snr_db"] = snr_db(report.signal_energy, report.noise_energy)
     return row | {"warnings": report.warnings, "error": report.error and messages.explain(report.error)}

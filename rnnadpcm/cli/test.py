@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 from rnnadpcm.cli import arguments
-from rnnadpcm.cli.convert import Request, run_many, run_one
+from rnnadpcm.cli.convert import run_many
+from rnnadpcm.cli.single import run_one
 
 
 @click.command("test", short_help="Check that streams decode correctly.")
 @click.argument("paths", nargs=-1, metavar="INPUT...")
 @arguments.many_files
 def command(**given: Any) -> None:
-    """Decode streams, folders of them or a pipe (-), keep nothing, and check every checksum.
+    """Decode streams, folders or tars of them, or a pipe (-), keep nothing, and check every checksum.
 
     The exit status is 1 if any stream fails.
 
@@ -22,7 +23,7 @@ def command(**given: Any) -> None:
       rnnadpcm test talk.rna
       rnnadpcm test archive/
     """
-    request = Request(**given)
+    request = arguments.Request(**given)
     spread = request.files_from is not None or request.shard or request.scheduler
     if len(request.paths) == 1 and not spread and not Path(request.paths[0]).is_dir():
         run_one(request, request.paths[0], None, None)

@@ -6,53 +6,70 @@ from dataclasses import replace
 from pathlib import Path
 
 from rnnadpcm.corpus import resume
-from rnnadpcm.corpus.plan import Job, Options
+from rnnadpcm.corpus.actions import Options, options_for, perform
+from rnnadpcm.corpus.plan import Job
 from rnnadpcm.errors import Error, FileError
-from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
-from rnnadpcm.files.jobs import Report, Running, copy_file
+from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import file_errors
+from rnnadpcm.system.outputs import Planned
+from rnnadpcm.system.partials import Batch, ExistsError, sync_folder
 
 
 def run_batch(jobs: Sequence[Job], options: Options, running: Running) -> list[Report]:
-    return [run_job(job, options, running) for job in jobs]
+    """The outputs are on disk on return. A failure comes back as a report. Running a job twice does no harm."""
+    with Batch() as batch:
+        reports = [_report(job, options, running, batch) for job in jobs]
+        errors = batch.commit()
+    for number, job in enumerate(jobs):
+        if job.target and (error := errors.get(job.target)):
+            # What appeared meanwhile is judged as if it had been there before: another run may have done this job.
+            appeared = isinstance(error, ExistsError)
+            reports[number] = _report(job, options, running, None) if appeared else _failed(job, error)
+    return reports
 
 
-def run_job(job: Job, options: Options, running: Running) -> Report:
-    """A failure comes back as a report. Running a job twice, even at once, does no harm."""
+def _report(job: Job, options: Options, running: Running, batch: Batch | None) -> Report:
     try:
-        return _run(job, options, running)
+        return _run(job, options, running, batch)
     except Error as error:
-        return Report(job.source, job.target, "failed", error=error)
+        return _failed(job, error)
 
 
-def _run(job: Job, options: Options, running: Running) -> Report:
-    source, target = job.source, job.target
-    if job.problem:
-        raise FileError(job.problem)
+def _failed(job: Job, error: Error) -> Report:
+    return Report(job.source, job.target, "failed", error=error)
+
+
+def _run(job: Job, options: Options, running: Running, batch: Batch | None) -> Report:
+    source, target, action = job.source, job.target, job.action
+    if action == "fail" or action == "leave_out" or action == "tar":
+        raise FileError(job.detail)
     if target is None:
-        return verify_file(source, running)
-    finished = not running.overwrite and os.path.lexists(target)
-    folder = Path(target) if job.action == "make_folder" else Path(target).parent
-    if not folder.is_dir():
-        with file_errors(str(folder)):
-            folder.mkdir(parents=True, exist_ok=True)
-    if job.action == "make_folder":
-        return Report(source, target, "skipped" if finished else "copied")
-    # Should the output appear meanwhile, it is this same job's.
-    running = replace(running, overwrite=True)
-    if job.action == "copy":
-        return resume.confirm_copied(source, target) if finished else copy_file(source, target, running)
-    if isinstance(options, DecodeOptions):
-        if finished:
-            return resume.confirm_decoded(source, target, options)
-        return decode_file(source, target, options, running)
-    assert isinstance(options, EncodeOptions)
-    if options.raw and job.action != "encode_raw":
-        options = replace(options, raw=None)
-    if not finished:
-        return encode_file(source, target, options, running)
-    report = resume.confirm_encoded(source, target, options)
-    if options.verify:
-        verify_file(target, running)
-    return report
+        return perform(source, None, None, running)
+    if action == "link":
+        return _link(job, target, running)
+    if action == "empty_folder":
+        if not Path(target).is_dir():
+            raise FileError(f"{target}: the folder cannot be made")
+        return Report(source, target, "copied" if job.new else "skipped")
+    options = options_for(action, options)
+    if running.overwrite or not os.path.lexists(target):
+        try:
+            return replace(perform(source, Planned(target, job.allowed, batch), options, running), output=target)
+        except ExistsError:
+            pass
+    return resume.confirm(source, target, options, running)
+
+
+def _link(job: Job, target: str, running: Running) -> Report:
+    """A second way to a folder is a link in the output too."""
+    link = Path(target)
+    with file_errors(target):
+        if link.is_symlink() and link.readlink() == Path(job.detail):
+            return Report(job.source, target, "skipped")
+        if os.path.lexists(link):
+            if not running.overwrite:
+                raise ExistsError.at(target)
+            link.unlink()
+        link.symlink_to(job.detail, target_is_directory=True)
+    sync_folder(str(link.parent))
+    return Report(job.source, target, "copied")

@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
@@ -16,17 +17,23 @@ from rnnadpcm.errors import Error, SettingsError
 
 CONNECT_TIMEOUT_S = 10
 WORKERLESS_TIMEOUT_S = 60
+_CLUSTER_BACKLOG = 4096
+"""An adaptive cluster grows by the work that it can see."""
+_MOST_WINDOWS_WORKERS = 61
 
 
 class Pool(NamedTuple):
     executor: Executor
     slots: Callable[[], int]
     """How many batches can run at once just now. It raises when none ever will."""
+    backlog: int = 0
+    """How many batches to hand over beyond those that keep the slots busy."""
 
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
     """Processes, since the Python between kernel calls would keep threads from scaling on short files."""
+    workers = min(workers, _MOST_WINDOWS_WORKERS) if sys.platform == "win32" else workers
     stop_signal, stop = multiprocessing.Pipe(duplex=False)
     with stop_signal, stop, ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(stop_signal,)) as pool:
         try:
@@ -64,7 +71,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
 
     executor = client.get_executor(pure=False)
     try:
-        yield Pool(executor, slots)
+        yield Pool(executor, slots, _CLUSTER_BACKLOG)
     except (CancelledError, OSError) as error:
         raise Error(f"{address}: the scheduler was lost; run the command again to resume") from error
     except distributed.KilledWorker as error:
@@ -83,6 +90,9 @@ def _start_worker(stop_signal: Connection) -> None:
         wait([parent.sentinel, stop_signal])
         os._exit(1)
 
+    # The parent hears a terminal's signals too, and ends its workers before it clears up after them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=exit_with_parent, daemon=True).start()

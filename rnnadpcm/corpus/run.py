@@ -1,76 +1,102 @@
 """Spreading planned jobs over cores or a cluster."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from time import monotonic
 
-from rnnadpcm.corpus.jobs import run_batch, run_job
-from rnnadpcm.corpus.plan import Job, Options
+from rnnadpcm.corpus.actions import Options
+from rnnadpcm.corpus.folders import make_folders
+from rnnadpcm.corpus.jobs import run_batch
+from rnnadpcm.corpus.plan import Job, Plan
 from rnnadpcm.corpus.pools import Pool, dask_pool, local_pool
+from rnnadpcm.corpus.sharing import batch_weight, is_large, weight_of
+from rnnadpcm.errors import Error, SettingsError
 from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.system.inputs import open_input
+from rnnadpcm.system.outputs import Planned
 from rnnadpcm.system.partials import remove_partials
 from rnnadpcm.system.threads import all_cores
 
-_FILE_WEIGHT = 1 << 14
-"""A job weighs its bytes and this, which keeps a batch to 64 files."""
-_BATCH_WEIGHT = 1 << 20
-_LARGE_FILE_BYTES = 1 << 21
 _CENSUS_INTERVAL_S = 1.0
 
 
-def run_jobs(
-    jobs: Sequence[Job], options: Options, running: Running, scheduler: str | None = None
+def run_plan(
+    plan: Plan, options: Options, running: Running, scheduler: str | None = None, *, audio_only: bool = False
 ) -> Generator[Report, None, None]:
     """A report for each job, as they finish. Progress is told as a share of 1."""
-    meter = _Meter(jobs, running)
+    meter = _Meter(plan.jobs, running)
+    jobs, tars = [job for job in plan.jobs if job.action != "tar"], [job for job in plan.jobs if job.action == "tar"]
+    if scheduler and tars:
+        raise SettingsError(f"{tars[0].source}: a tar is read on one machine, and cannot be spread over a cluster")
+    make_folders(plan.folders)
     try:
         if scheduler:
             with dask_pool(scheduler) as pool:
                 yield from _run_on(pool, jobs, options, meter, absolute=True)
         else:
             yield from _run_locally(jobs, options, meter)
+        for job in tars:
+            yield from _run_tar(job, options, meter, audio_only)
     finally:
-        remove_partials(job.target for job in jobs if job.target)
+        remove_partials(job.target for job in plan.jobs if job.target)
 
 
 class _Meter:
     """Turns finished jobs, and the seconds within a long one, into one measure of progress."""
 
     def __init__(self, jobs: Sequence[Job], running: Running) -> None:
-        self.running, self.total, self._done = running, sum(map(_weight, jobs)), 0
+        self.running, self.total, self._done = running, _weight(jobs), 0
 
     def finish(self, jobs: Sequence[Job]) -> None:
-        self._done += sum(map(_weight, jobs))
+        self._done += _weight(jobs)
         self._tell(0)
 
-    def within(self, job: Job) -> Callable[[float, float | None], None]:
-        return lambda done, total: self._tell(job.size * min(1, done / total) if total else 0)
+    def within(self, job: Job) -> Running:
+        """For a job that is done in this process."""
+        return replace(self.running, progress=lambda done, of: self._tell(job.size * min(1, done / of) if of else 0))
 
     def _tell(self, part: float) -> None:
         if self.running.progress:
             self.running.progress((self._done + part) / self.total, 1)
 
 
+def _run_tar(job: Job, options: Options, meter: _Meter, audio_only: bool) -> Iterator[Report]:
+    from rnnadpcm.corpus.tars import run_tar
+
+    try:
+        with open_input(job.source) as source:
+            target = Planned(job.target) if job.target else None
+            yield from run_tar(source, target, options, meter.within(job), audio_only=audio_only)
+    except Error as error:
+        yield Report(job.source, job.target, "failed", error=error)
+    meter.finish([job])
+
+
 def _run_locally(jobs: Sequence[Job], options: Options, meter: _Meter) -> Iterator[Report]:
     workers = meter.running.threads or all_cores()
-    # A file that would keep one worker busy long after the others is coded here, on all threads.
-    large = max(_LARGE_FILE_BYTES, meter.total // (4 * workers))
     waiting, kernels_loaded = [], False
     for job in jobs:
-        # So is the first one to use the kernels: any compiling then happens once, before the workers start.
-        if workers == 1 or job.size > large or not (kernels_loaded or job.action == "copy"):
-            report = run_job(job, options, replace(meter.running, progress=meter.within(job)))
+        # A large file is coded here, on all threads. So is the first one to use the kernels: any compiling then
+        # happens once, before the workers start.
+        if is_large(job.size, meter.total, workers) or not (kernels_loaded or job.action == "copy"):
+            (report,) = run_batch([job], options, meter.within(job))
             kernels_loaded |= report.status != "failed" and report.seconds > 0
             meter.finish([job])
             yield report
         else:
             waiting.append(job)
-    if waiting:
+    if workers > 1 and len(waiting) > 1:
         with local_pool(min(workers, len(waiting))) as pool:
             yield from _run_on(pool, waiting, options, meter, absolute=False)
+        return
+    for batch in _batches(waiting, lambda: 1):
+        yield from run_batch(batch, options, meter.within(batch[-1]))
+        meter.finish(batch)
 
 
 def _run_on(pool: Pool, jobs: Sequence[Job], options: Options, meter: _Meter, *, absolute: bool) -> Iterator[Report]:
@@ -79,13 +105,17 @@ def _run_on(pool: Pool, jobs: Sequence[Job], options: Options, meter: _Meter, *,
     slots, counted_at = pool.slots(), monotonic()
     batches = _batches(jobs, lambda: slots)
     in_flight: dict[Future[list[Report]], list[Job]] = {}
+    finished: SimpleQueue[Future[list[Report]]] = SimpleQueue()
     while True:
-        for batch in islice(batches, max(0, 2 * max(1, slots) - len(in_flight))):
+        for batch in islice(batches, max(0, pool.backlog + 2 * max(1, slots) - len(in_flight))):
             sent = [_absolute(job) for job in batch] if absolute else batch
-            in_flight[pool.executor.submit(run_batch, sent, options, running)] = batch
+            future = pool.executor.submit(run_batch, sent, options, running)
+            in_flight[future] = batch
+            future.add_done_callback(finished.put)
         if not in_flight:
             return
-        for future in wait(in_flight, _CENSUS_INTERVAL_S, FIRST_COMPLETED).done:
+        with suppress(Empty):
+            future = finished.get(timeout=_CENSUS_INTERVAL_S)
             batch = in_flight.pop(future)
             for job, report in zip(batch, future.result(), strict=True):
                 yield replace(report, file=job.source, output=job.target) if absolute else report
@@ -95,20 +125,20 @@ def _run_on(pool: Pool, jobs: Sequence[Job], options: Options, meter: _Meter, *,
 
 
 def _batches(jobs: Sequence[Job], slots: Callable[[], int]) -> Iterator[list[Job]]:
-    """Batches shrink towards the end, so that the workers finish together."""
-    left = sum(map(_weight, jobs))
+    """They shrink towards the end."""
+    left = _weight(jobs)
     batch, weight = [], 0
     for job in jobs:
         batch.append(job)
-        weight += _weight(job)
-        if weight >= min(_BATCH_WEIGHT, left // (4 * max(1, slots()))):
+        weight += weight_of(job.size)
+        if weight >= batch_weight(left, slots()):
             yield batch
             left -= weight
             batch, weight = [], 0
 
 
-def _weight(job: Job) -> int:
-    return job.size + _FILE_WEIGHT
+def _weight(jobs: Sequence[Job]) -> int:
+    return sum(weight_of(job.size) for job in jobs)
 
 
 def _absolute(job: Job) -> Job:

@@ -2,12 +2,15 @@
 
 import os
 import stat
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from rnnadpcm.audio.signatures import RECORDING_SUFFIXES, suffix_of
-from rnnadpcm.system.partials import is_partial
+from rnnadpcm.audio.signatures import RECORDING_SUFFIXES
+from rnnadpcm.corpus.naming import telling_suffix
+from rnnadpcm.system.access import Access
 
 
 class Entry(NamedTuple):
@@ -17,54 +20,112 @@ class Entry(NamedTuple):
     size: int = 0
     named: bool = False
     """Whether the user named the file itself, and not a folder above it."""
-    empty_folder: bool = False
+    kind: Literal["file", "folder", "repeat", "above"] = "file"
+    """A repeat leads to a folder that has been listed, and "above" to one that holds the tree. Neither is entered."""
     problem: str | None = None
+    access: Access | None = None
+    first_place: str = ""
+    """Of a repeat: where its folder was listed."""
+    barriers: frozenset[Access] | None = None
+    """Of a link, and of nothing else: the folders on the way to what it leads to."""
+    leaves_tree: bool = False
+    in_output: bool = False
 
-    @property
-    def suffix(self) -> str:
-        """Its extension. The ._a.wav of metadata that macOS leaves beside each a.wav has none."""
-        return "" if self.relative.rpartition("/")[2].startswith("._") else suffix_of(self.path)
 
-
-def walk(inputs: Sequence[str], exclude: str | None = None) -> Iterator[Entry]:
-    """The files in a stable order, without those under the folder `exclude`. Links are followed.
+def walk(inputs: Sequence[str], out_dir: str | None = None) -> Iterator[Entry]:
+    """In a stable order, each folder before its contents. Links are followed, but no folder is listed twice.
 
     A lone folder stands for its contents. Among other inputs it keeps its name.
     """
-    excluded = {_identity(Path(exclude).stat())} if exclude and Path(exclude).is_dir() else set()
     for path in inputs:
-        if Path(path).is_dir():
-            name = Path(os.path.normpath(Path(path).absolute())).name
-            yield from _visit(path, name if len(inputs) > 1 else "", excluded)
-        else:
-            yield from _visit(path, Path(path).name, excluded, named=True)
+        if os.path.isdir(path):
+            name = os.path.basename(os.path.abspath(path))
+            yield from _Tree(path, out_dir).entries(name if len(inputs) > 1 else "")
+            continue
+        entry = Entry(path, Path(path).name, named=True)
+        try:
+            yield entry._replace(size=os.stat(path).st_size)
+        except OSError as error:
+            yield entry._replace(problem=error.strerror)
 
 
 def find_recordings(inputs: Sequence[str]) -> list[Entry]:
     """The files that were named, those in folders whose extension is one for audio or streams, and any problems."""
-    entries = {entry.path: entry for entry in walk(inputs) if not entry.empty_folder}.values()
-    return [entry for entry in entries if entry.named or entry.problem or entry.suffix in RECORDING_SUFFIXES]
+    entries = {entry.path: entry for entry in walk(inputs) if entry.kind == "file"}.values()
+    return [each for each in entries if each.named or each.problem or telling_suffix(each.path) in RECORDING_SUFFIXES]
 
 
-def _visit(path: str, relative: str, barred: set[tuple[int, int]], *, named: bool = False) -> Iterator[Entry]:
-    """`barred` holds the output folder and the folders above this one, to which a link may lead back."""
-    try:
-        status = os.stat(path)  # noqa: PTH116  (Here and below, a Path for each file would double the time.)
-        names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None  # noqa: PTH208
-    except OSError as error:
-        yield Entry(path, relative, problem=error.strerror)
-        return
-    if names is None:
-        readable = named or stat.S_ISREG(status.st_mode)
-        yield Entry(path, relative, status.st_size, named, problem=None if readable else "not a regular file")
-    elif _identity(status) not in barred:
-        if relative and not names:
-            yield Entry(path, relative, empty_folder=True)
-        barred = barred | {_identity(status)}
-        for name in names:
-            if not is_partial(name):
-                yield from _visit(os.path.join(path, name), f"{relative}/{name}".lstrip("/"), barred)  # noqa: PTH118
+def same_folder(one: str, other: str) -> bool:
+    """Some network drives number every folder 0."""
+    if not (os.path.isdir(one) and os.path.isdir(other)):
+        return False
+    return os.path.samefile(one, other) if os.stat(one).st_ino else os.path.realpath(one) == os.path.realpath(other)
 
 
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+class _Tree:
+    """Folders are known by their real paths."""
+
+    def __init__(self, path: str, out_dir: str | None) -> None:
+        self._path, self._root = path, os.path.realpath(path)
+        self._out_dir = out_dir if out_dir and os.path.isdir(out_dir) else None
+        self._places: dict[str, str] = {}
+        self._access_of = cache(lambda folder: Access.of(os.stat(folder)))
+
+    def entries(self, relative: str) -> Iterator[Entry]:
+        top = Entry(self._path, relative, kind="folder", access=self._access_of(self._root))
+        # Links to folders wait, so that a folder in the tree is listed in its own place.
+        waiting, links = [(top, self._root)], deque[tuple[Entry, str]]()
+        while waiting or links:
+            entry, real = waiting.pop() if waiting else links.popleft()
+            entry, children = self._enter(entry, real) if entry.kind == "folder" else (entry, [])
+            yield entry
+            links.extend(child for child in children if _is_linked_folder(child[0]))
+            waiting.extend(child for child in reversed(children) if not _is_linked_folder(child[0]))
+
+    def _enter(self, folder: Entry, real: str) -> tuple[Entry, list[tuple[Entry, str]]]:
+        if real in self._places and not self._was_copied(folder):
+            return folder._replace(kind="repeat", first_place=self._places[real], leaves_tree=False), []
+        self._places.setdefault(real, folder.relative)
+        if self._out_dir and same_folder(folder.path, self._out_dir):
+            folder = folder._replace(in_output=True)
+        try:
+            names = sorted(os.listdir(folder.path))
+        except OSError as error:
+            return folder._replace(kind="file", problem=error.strerror), []
+        return folder, [self._child(folder, real, name) for name in names]
+
+    def _was_copied(self, repeat: Entry) -> bool:
+        """Where the output already has a folder of its own for it, that is kept up."""
+        mirror = self._out_dir and os.path.join(self._out_dir, repeat.relative)
+        return bool(mirror and os.path.isdir(mirror) and not os.path.islink(mirror))
+
+    def _child(self, folder: Entry, real_folder: str, name: str) -> tuple[Entry, str]:
+        path, real = os.path.join(folder.path, name), os.path.join(real_folder, name)
+        entry = Entry(path, f"{folder.relative}/{name}".lstrip("/"), in_output=folder.in_output)
+        try:
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", False):  # Windows has junctions too.
+                status, real = os.stat(path), os.path.realpath(path)
+                entry = entry._replace(barriers=self._barriers(real), leaves_tree=not _holds(self._root, real))
+        except OSError as error:
+            return entry._replace(problem=error.strerror), real
+        if stat.S_ISREG(status.st_mode):
+            return entry._replace(size=status.st_size, access=Access.of(status)), real
+        if not stat.S_ISDIR(status.st_mode):
+            return entry._replace(problem="not a regular file"), real
+        if entry.leaves_tree and real not in self._places and (_holds(real, self._root) or _holds(real, real_folder)):
+            return entry._replace(kind="above", leaves_tree=False), real
+        return entry._replace(kind="folder", access=Access.of(status)), real
+
+    def _barriers(self, real: str) -> frozenset[Access]:
+        """Within the tree, its top and what is above that stand before every file alike, and do not count."""
+        longer_than = len(self._root) if _holds(self._root, real) else 0
+        return frozenset(self._access_of(each) for each in map(str, Path(real).parents) if len(each) > longer_than)
+
+
+def _is_linked_folder(entry: Entry) -> bool:
+    return entry.kind == "folder" and entry.barriers is not None
+
+
+def _holds(folder: str, path: str) -> bool:
+    return Path(path).is_relative_to(folder)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import pcm
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.flac import split_flac, starts_flac
@@ -18,7 +18,7 @@ from rnnadpcm.encoder.storing import store
 from rnnadpcm.errors import AudioError, SettingsError, StreamError
 from rnnadpcm.files.decoding import verify_file
 from rnnadpcm.files.encoding import EncodeOptions, encode_audio
-from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.files.jobs import Report, Running, kept_suffix
 from rnnadpcm.format.container.header import Original
 from rnnadpcm.system.inputs import Input, name_of
 from rnnadpcm.system.outputs import Output
@@ -26,8 +26,6 @@ from rnnadpcm.system.outputs import Output
 _IN_MEMORY_BYTES = 1 << 22
 _STORING_BYTES = 50
 """About what storing adds to a file. A stream that has grown by more is stored instead."""
-_LONGEST_SUFFIX = 16
-"""In bytes. More than this after a dot is no extension."""
 
 
 def archive(source: Input, output: Output, options: EncodeOptions, running: Running) -> Report:
@@ -39,8 +37,7 @@ def archive(source: Input, output: Output, options: EncodeOptions, running: Runn
 class _Archiver:
     def __init__(self, name: str, output: Output, options: EncodeOptions, running: Running, stack: ExitStack) -> None:
         self._name, self._output, self._options, self._running, self._stack = name, output, options, running, stack
-        suffix = signatures.suffix_of(name)
-        self._suffix = suffix if len(suffix.encode(errors="surrogateescape")) <= _LONGEST_SUFFIX else ""
+        self._suffix = kept_suffix(name)
 
     def run(self, source: Input) -> Report:
         if source.size is not None:

@@ -4,11 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import IO
 
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
+from rnnadpcm.decoder.opening import seekable
+from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
+from rnnadpcm.errors import SettingsError
+from rnnadpcm.files import recoding
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.settings import Settings
@@ -26,6 +31,11 @@ class EncodeOptions:
     """Added to the source's, and in place of those with the same key."""
     block_frames: int | None = None
 
+    @property
+    def keeps_bytes(self) -> bool:
+        """Whether the source file itself is to be restored, and not only its audio."""
+        return self.settings.mode == "lossless" and not self.settings.latency
+
 
 def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
     refuse_audio_name(target)
@@ -35,14 +45,31 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
             target, overwrite=running.overwrite, source=source, recording=_is_recording(source, options)
         ) as output,
     ):
-        if options.settings.mode == "lossless" and not options.settings.latency:
+        if options.keeps_bytes:
             from rnnadpcm.files.archiving import archive
 
             report = archive(source, output, options, running)
+        elif signatures.is_stream(source.peek(4)):
+            report = _encode_stream(source, output.file, options, running)
         else:
             with open_audio(source, options.raw) as audio:
                 report = encode_audio(source.name, audio, output.file, options, running)
-    return replace(report, output=name_of(target))
+    return replace(report, output=name_of(target), source_bytes=source.size or source.position)
+
+
+def _encode_stream(source: Input, file: IO[bytes], options: EncodeOptions, running: Running) -> Report:
+    """Lossy audio is copied, unless a lower rate is asked for."""
+    with seekable(StreamReader(source)) as reader:
+        if not recoding.stays_as_it_is(reader, options.settings):
+            with recoding.stream_audio(reader, running.threads) as audio:
+                return encode_audio(source.name, audio, file, options, running)
+        if options.tags:
+            raise SettingsError("the audio is lossy already, so its tags can change only along with a lower rate")
+        reader.check()
+        seconds, header, size = recoding.seconds_of(reader), reader.header, reader.source.size or 0
+        file.writelines(reader.source.rewound().pieces())
+    # Bytes that never were audio are copied like any transcript.
+    return Report(source.name, None, "copied", seconds, size if header.layout.rate else 0, stored=header.stored)
 
 
 def _is_recording(source: Input, options: EncodeOptions) -> bool:

@@ -11,6 +11,9 @@ from rnnadpcm.system.threads import Progress
 
 Status = Literal["encoded", "decoded", "ok", "copied", "skipped", "failed"]
 
+_LONGEST_SUFFIX = 16
+"""In bytes. More than this after a dot is no extension."""
+
 
 @dataclass(frozen=True)
 class Report:
@@ -28,6 +31,10 @@ class Report:
     error: Error | None = None
     stored: bool = False
     """Whether the stream holds its source as it is, uncoded."""
+    source_bytes: int = 0
+    """The size of what was encoded."""
+    samples_only: bool = False
+    """Whether a lossless stream that was found finished cannot give back its source's bytes."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,12 @@ class Running:
     threads: int | None = None
     progress: Progress | None = None
     """In seconds of audio."""
+
+
+def kept_suffix(name: str) -> str:
+    """What a stream remembers of its source's name."""
+    suffix = suffix_of(name)
+    return suffix if len(suffix.encode(errors="surrogateescape")) <= _LONGEST_SUFFIX else ""
 
 
 def refuse_audio_name(target: File) -> None:

@@ -49,11 +49,11 @@ def grant(file: int | str, access: Access) -> None:
     """Open up a new, private file or folder. It stays as it is on file systems that refuse, as CIFS and exFAT do."""
     if os.name != "posix":
         return
-    status = os.stat(file)  # noqa: PTH116  (It may be a descriptor.)
+    status = os.stat(file)
     if status.st_gid != access.group:
         try:
             os.chown(file, -1, access.group)
         except OSError:
             access = access.in_group(status.st_gid)
     with suppress(OSError):
-        os.chmod(file, access.mode | status.st_mode & (stat.S_IRWXU | stat.S_ISGID))  # noqa: PTH101
+        os.chmod(file, access.mode | status.st_mode & (stat.S_IRWXU | stat.S_ISGID))

@@ -31,8 +31,6 @@ class Planned:
     """The permissions that it may take from its source."""
     batch: Batch | None = None
     """With one, the file appears when that is committed."""
-    recording: bool = False
-    """Whether what has been written is kept, under its hidden name, if the writer fails or is killed."""
 
     def __fspath__(self) -> str:
         return self.path
@@ -55,7 +53,7 @@ def open_output(
     """A path is written under a hidden name, and renamed once it is whole and on disk.
 
     It takes the time and permissions of `source`, which must not change meanwhile, or else the permissions of the
-    file that it replaces.
+    file that it replaces. What has been written of a `recording` is kept, under its hidden name, after a failure.
     """
     status = source.status if source and source.status and stat.S_ISREG(source.status.st_mode) else None
     with file_errors(name_of(target)), ExitStack() as stack:
@@ -68,8 +66,9 @@ def open_output(
                 _refuse_input(name_of(target), Path(target).stat(), status)
             output = Output(stack.enter_context(Path(target).open("wb")), rewritable=False)
         else:
-            planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target), recording=recording)
-            output = Output(stack.enter_context(_renamed_when_whole(planned, overwrite, status)), rewritable=True)
+            planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target))
+            file = stack.enter_context(_renamed_when_whole(planned, overwrite, status, recording))
+            output = Output(file, rewritable=True)
         yield output
         if source:
             source.check_unchanged()
@@ -106,7 +105,9 @@ def _borrowed(file: object, source: os.stat_result | None) -> Iterator[IO[bytes]
 
 
 @contextmanager
-def _renamed_when_whole(target: Planned, overwrite: bool, source: os.stat_result | None) -> Iterator[IO[bytes]]:
+def _renamed_when_whole(
+    target: Planned, overwrite: bool, source: os.stat_result | None, recording: bool
+) -> Iterator[IO[bytes]]:
     access = source and Access.of(source).for_copy().within(target.allowed)
     if os.path.lexists(target):
         with suppress(FileNotFoundError):  # A link to nothing.
@@ -118,7 +119,7 @@ def _renamed_when_whole(target: Planned, overwrite: bool, source: os.stat_result
         if not overwrite:
             raise ExistsError.at(target.path)
     with Batch() as own:
-        own.partials.append(partial := Partial(target.path, access, overwrite=overwrite, recording=target.recording))
+        own.partials.append(partial := Partial(target.path, access, overwrite=overwrite, recording=recording))
         yield partial.file
         partial.file.flush()
         if source:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
@@ -45,7 +45,7 @@ class Partial:
         folder, name = os.path.split(target)
         opener = functools.partial(os.open, mode=0o600 if access else 0o666)
         while True:
-            self.path = os.path.join(folder, f"{_prefix(name)}-{os.urandom(6).hex()}{suffix}")  # noqa: PTH118
+            self.path = os.path.join(folder, f"{_prefix(name)}-{os.urandom(6).hex()}{suffix}")
             self.file: IO[bytes] = open(self.path, "x+b", opener=opener)  # noqa: SIM115
             if sys.platform != "win32":
                 with suppress(OSError):
@@ -56,13 +56,9 @@ class Partial:
         if access:
             grant(self.file.fileno(), access)
 
-    def sync(self) -> FileError | None:
-        try:
-            with file_errors(self.target):
-                sync_file(self.file.fileno())
-        except FileError as error:
-            return error
-        return None
+    def sync(self) -> None:
+        with file_errors(self.target):
+            sync_file(self.file.fileno())
 
     def rename(self) -> None:
         if sys.platform == "win32":
@@ -74,7 +70,7 @@ class Partial:
                     return os.link(self.path, self.target)
                 if os.path.lexists(self.target):
                     raise ExistsError.at(self.target)
-            return os.replace(self.path, self.target)  # noqa: PTH105
+            return os.replace(self.path, self.target)
 
     def close(self) -> None:
         """Whatever still has the hidden name is deleted, unless it is all there is of a recording."""
@@ -82,7 +78,7 @@ class Partial:
             self.file.close()
         with suppress(OSError):
             if not (self.precious and Path(self.path).stat().st_size):
-                os.unlink(self.path)  # noqa: PTH108
+                os.unlink(self.path)
 
 
 class Batch:
@@ -100,26 +96,36 @@ class Batch:
 
     def commit(self) -> dict[str, FileError]:
         """Give each output its name, durably. Returns the errors of those that failed, by name."""
-        errors: dict[str, FileError] = {}
-        folders: dict[str, list[str]] = {}
-        synced = list(run_in_order([partial.sync for partial in self.partials], _SYNC_THREADS))
-        for partial, failure in zip(self.partials, synced, strict=True):
-            try:
-                if failure:
-                    raise failure
-                partial.rename()
-                partial.precious = False
-                folders.setdefault(os.path.split(partial.target)[0], []).append(partial.target)
-            except FileError as error:
+        errors = _at_once({partial.target: partial.sync for partial in self.partials})
+        renamed = []
+        for partial in self.partials:
+            if error := errors.get(partial.target) or _attempt(partial.rename):
                 errors[partial.target] = error
+            else:
+                renamed.append(partial.target)
+                partial.precious = False
             partial.close()
         self.partials.clear()
-        for folder, targets in folders.items():
-            try:
-                sync_folder(folder)
-            except FileError as error:
-                errors |= dict.fromkeys(targets, error)
-        return errors
+        unsynced = sync_folders(map(os.path.dirname, renamed))
+        return errors | {target: error for target in renamed if (error := unsynced.get(os.path.dirname(target)))}
+
+
+def sync_folders(folders: Iterable[str]) -> dict[str, FileError]:
+    """Returns the errors of those that failed."""
+    return _at_once({folder: functools.partial(sync_folder, folder) for folder in folders})
+
+
+def _at_once(syncs: dict[str, Callable[[], None]]) -> dict[str, FileError]:
+    errors = run_in_order([functools.partial(_attempt, sync) for sync in syncs.values()], _SYNC_THREADS)
+    return {name: error for name, error in zip(syncs, errors, strict=True) if error}
+
+
+def _attempt(step: Callable[[], None]) -> FileError | None:
+    try:
+        step()
+    except FileError as error:
+        return error
+    return None
 
 
 def sync_file(descriptor: int) -> None:
@@ -152,7 +158,7 @@ def remove_partials(targets: Iterable[str]) -> None:
         names.setdefault(folder, []).append(name)
     for folder in names:
         with suppress(OSError):
-            found = list(filter(is_partial, os.listdir(folder or os.curdir)))  # noqa: PTH208
+            found = list(filter(is_partial, os.listdir(folder or os.curdir)))
             ours = set(map(_prefix, names[folder])) if found else set()
             for name in found:
                 if name.partition("-")[0] in ours:

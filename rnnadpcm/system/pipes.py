@@ -47,6 +47,9 @@ class EarlyEnd:
         self._deadline: float | None = None
         self._bytes_left = _LARGEST_PIPE_BYTES
 
+    def request(self) -> None:
+        self.requested = True
+
     def read_some(self, file: IO[bytes], count: int) -> bytes:
         from select import select
 

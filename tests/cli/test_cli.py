@@ -21,7 +21,9 @@ def test_the_closing_line_is_true(cli, talk):
     cli("decode", "a.rna", "back.wav")
     size, signal = Path("a.rna").stat().st_size, talk.astype(float)
     snr = 10 * np.log10(np.sum(signal**2) / np.sum((signal - read16("back.wav")) ** 2))
-    assert line == f"a.rna: {size:,} bytes, {size * 8 * 8 / len(talk):.2f} kbit/s, SNR {snr:.1f} dB\n"
+    sizes = f"8,046 -> {size:,} bytes ({1 - size / 8046:.1%} saved)"
+    assert line == f"a.rna: {sizes}, {size * 8 * 8 / len(talk):.2f} kbit/s, lossy, SNR {snr:.1f} dB\n"
+    assert cli("encode", "--lossless", "talk.wav", "c.rna").stderr.endswith("kbit/s, lossless\n")
     assert cli("encode", "-q", "talk.wav", "b.rna").output == ""
     assert Path("b.rna").read_bytes() == rnnadpcm.encode(talk, 8000)
 
@@ -45,7 +47,7 @@ def test_default_names_and_zstds_output_option(cli, talk, here):
         ("encode talk.wav a.rna", "a.rna: already exists"),
         ("encode -f talk.wav other.WAV", "other.WAV: a stream may not have an audio extension"),
         ("encode -f talk.wav link", "link: is the input"),
-        ("encode a.rna x.rna", "a.rna: this is already an rnnadpcm stream"),
+        ("encode --tag a=b a.rna x.rna", "a.rna: the audio is lossy already"),
         ("encode --model missing.model talk.wav x.rna", ".*missing.model"),
         ("decode talk.wav x.wav", "talk.wav: not an rnnadpcm stream"),
         ("decode a.rna talk.wav", "talk.wav: already exists"),
@@ -119,11 +121,12 @@ def test_info(cli, talk):
     assert row.pop("kbps") == pytest.approx(size * 64 / 4001)
     assert row == {
         "original": None,
+        "latency": None,
         **{"file": "a.rna", "rate": 8000, "channels": 1, "frames": 4001, "duration": 4001 / 8000},
-        **{"sample_format": "PCM_16", "mode": "snr", "value": 20.5, "effort": 2, "tune": "snr", "model": "rnn-8k"},
+        **{"sample_format": "PCM_16", "mode": "snr", "value": 20.5, "effort": 2, "tune": "snr", "model": "rnn2-8k"},
         **{"bytes": size, "tags": {"speaker": "a=b"}},
     }
-    assert re.search(r"(?s)8000 Hz.*4001 frames.*snr 20.5 dB.*rnn-8k.*speaker=a=b", cli("info", "a.rna").stdout)
+    assert re.search(r"(?s)8000 Hz.*4001 frames.*snr 20.5 dB.*rnn2-8k.*speaker=a=b", cli("info", "a.rna").stdout)
 
 
 def test_names_and_tags_cannot_control_the_terminal(cli, talk):
@@ -158,4 +161,4 @@ def test_a_file_called_rnn_does_not_change_the_model(cli, speech):
     Path("rnn").touch()
     soundfile.write("wide.wav", speech[:999], 16000)
     cli("encode", "wide.wav", "a.rna")
-    assert rnnadpcm.info("a.rna").model == "rnn-16k"
+    assert rnnadpcm.info("a.rna").model == "rnn2-16k"

@@ -33,7 +33,9 @@ def long_stream(long_speech):
 
 
 def test_pipes_give_the_bytes_of_files(here, long_speech, long_stream):
-    assert run("encode", "--lossless", "-", "-", input=ENDLESS_WAV + long_speech.tobytes()).stdout == long_stream
+    Path("endless").write_bytes(ENDLESS_WAV + long_speech.tobytes())
+    piped = run("encode", "--lossless", "-", "-", input=Path("endless").read_bytes())
+    assert piped.stdout == run("encode", "--lossless", "endless", "-").stdout != b""
     Path("a.rna").write_bytes(long_stream)
     sized = run("decode", "a.rna", "-")
     assert (sized.stdout, sized.stderr) == (
@@ -57,11 +59,11 @@ def test_g711_is_16_bit_on_stdout(talk):
     assert run("decode", "call.wav.rna", "-").stdout[44:] == read16("call.wav").tobytes()
 
 
-def test_tags_that_a_pipe_brings_too_late_are_reported(long_speech):
+def test_tags_that_follow_long_piped_audio_are_kept(long_speech):
     tagged = (
         wav.pack_header(8000, 1, "PCM_16", 140_000, {}) + long_speech.tobytes() + b"LIST\16\0\0\0INFOINAM\2\0\0\0a\0"
     )
-    assert run("encode", "-q", "--lossless", "-", input=tagged).stderr.startswith(b"warning: <stdin>: tags that follow")
+    assert rnnadpcm.info(io.BytesIO(run("encode", "-", input=tagged).stdout)).tags == {"title": "a"}
 
 
 @pytest.mark.parametrize("command", ["encode", "decode"])
@@ -115,13 +117,58 @@ def test_a_terminal_gets_a_bar_and_never_binary(talk, long_speech):
     assert b"kbit/s" in shown
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_leaves_nothing_that_looks_finished(here, long_speech, name):
-    number = getattr(signal, name)
-    with subprocess.Popen(
-        [*COMMAND, "encode", "-", "a.rna"], **PIPES, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+def hear_signals():
+    for number in signal.SIGINT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize(("name", "jobs"), [("SIGINT", 1), ("SIGTERM", 2), ("SIGHUP", 2)])
+def test_a_signal_ends_a_recording_and_loses_none_of_it(here, long_speech, name, jobs):
+    number, command = getattr(signal, name), [*COMMAND, "encode", "--lossless", f"-j{jobs}", "-", "a.rna"]
+    with subprocess.Popen(command, **PIPES, preexec_fn=hear_signals) as process:
         process.stdin.write(ENDLESS_WAV + long_speech.tobytes())
+        process.stdin.flush()
+        process.send_signal(number)
+        process.send_signal(number)
+        assert process.wait(timeout=60) == -number
+        assert b"the stream holds all that had arrived" in process.stderr.read()
+    assert set(contents(here)) == {"a.rna"}
+    assert np.array_equal(rnnadpcm.read("a.rna", dtype="int16")[0], long_speech)
+
+
+def test_a_signal_ends_a_recording_whose_writer_never_pauses(here):
+    command = [*COMMAND, "encode", "--raw", "s16le", "--rate", "8000", "-", "a.rna"]
+    with Path("/dev/zero").open("rb") as zeros, subprocess.Popen(command, stdin=zeros) as process:
+        wait_until(lambda: any(contents(here).values()))
+        process.terminate()
+        assert process.wait(timeout=60) == -signal.SIGTERM
+    assert rnnadpcm.info("a.rna").frames
+
+
+def test_a_pause_on_a_non_blocking_pipe_is_not_its_end(here, long_speech):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    with subprocess.Popen([*COMMAND, "encode", "-q", "--lossless", "-", "a.rna"], stdin=reading) as process:
+        os.close(reading)
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(ENDLESS_WAV + long_speech[:100_000].tobytes())
+            pipe.flush()
+            time.sleep(0.5)
+            pipe.write(long_speech[100_000:].tobytes())
+    assert (process.returncode, rnnadpcm.info("a.rna").frames) == (0, len(long_speech))
+
+
+def test_a_closed_stderr_does_no_harm(talk):
+    result = subprocess.run([*COMMAND, "encode", "talk.wav", "a.rna"], preexec_fn=lambda: os.close(2))
+    assert (result.returncode, Path("a.rna").read_bytes()) == (0, rnnadpcm.encode(talk, 8000))
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_signal_leaves_nothing_that_looks_finished(here, long_stream, name):
+    number = getattr(signal, name)
+    with subprocess.Popen([*COMMAND, "decode", "-", "a.wav"], **PIPES, preexec_fn=hear_signals) as process:
+        process.stdin.write(long_stream[:-2000])
+        process.stdin.flush()
         wait_until(lambda: any(contents(here).values()))
         process.send_signal(number)
         assert (process.wait(timeout=1), process.stderr.read()) == (-number, b"")
@@ -150,7 +197,7 @@ def test_devices_are_written_to_and_not_replaced(cli, talk):
     assert Path(os.devnull).is_char_device()
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGKILL"])
 def test_a_stopped_tree_resumes(cli, here, speech, name):
     Path("in").mkdir()
     for number in range(60):
@@ -159,7 +206,7 @@ def test_a_stopped_tree_resumes(cli, here, speech, name):
         [*COMMAND, "encode", "-j2", "in", "out"],
         **PIPES,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_signals,
     )
     try:
         wait_until(lambda: len(list(here.glob("out/*.rna"))) > 3)

@@ -6,17 +6,17 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
-from conftest import COMMAND, contents, read16, wait_until
+from conftest import COMMAND, contents, wait_until
 
 import rnnadpcm
 from rnnadpcm.corpus import pools
-from rnnadpcm.system.outputs import open_output
+from rnnadpcm.system.partials import Batch, Partial
 
 AUDIO = ["a/1/x.wav", "a/1/x.flac", "a/y.sph", "b/no extension", "z.WAV"]
 STREAMS = {f"{name}.rna" for name in AUDIO}
@@ -46,10 +46,7 @@ def test_a_tree_comes_back_whole(cli, tree, jobs):
     assert cli("test", "-j", jobs, "out").stderr.startswith("5 ok;")
     assert len(cli("info", "--json", "out").stdout.splitlines()) == 5
     cli("decode", "-j", jobs, "out", "back")
-    for name in AUDIO:
-        assert np.array_equal(read16(f"back/{name.replace('extension', 'extension.wav')}"), read16(f"in/{name}"))
-    assert soundfile.info("back/a/1/x.flac").format == "FLAC"
-    assert Path("back/a/1/x.trans.txt").read_text() == "X WORDS\n"
+    assert contents("back") == contents("in")
     assert Path("back/empty").is_dir()
 
 
@@ -88,15 +85,30 @@ def test_a_second_run_does_only_what_is_missing(cli, tree, options):
         assert contents(command[-1]) == before
 
 
-def test_leftovers_of_a_killed_run_are_cleared_but_not_those_of_others(cli, tree):
+def test_leftovers_of_a_killed_run_are_cleared_but_not_those_of_a_live_one(cli, tree):
     Path("out").mkdir()
-    with ExitStack() as writers, pytest.raises(KeyError), ExitStack() as killed:
-        writers.enter_context(open_output("out/other.rna", overwrite=False))
-        killed.enter_context(open_output("out/z.WAV.rna", overwrite=False))
+    killed, live, other = (Partial(f"out/{name}.rna", None, overwrite=False) for name in ("z.WAV", "z.WAV", "other"))
+    with live.file:
+        killed.file.close()
+        other.file.close()
         cli("encode", "in", "out")
-        assert len(list(Path("out").glob("*.rnapart"))) == 1
-        raise KeyError
-    assert Path("out/other.rna").exists()
+        assert set(Path("out").glob("*.rnapart")) == {Path(live.path), Path(other.path)}
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_an_output_that_appears_during_the_run_is_judged_and_kept(cli, tree, monkeypatch, same):
+    cli("encode", "-j1", "--quality", 5 if same else 6, "in", "other")
+    theirs, commit = Path("other/z.WAV.rna").read_bytes(), Batch.commit
+
+    def overtaken(batch):
+        if any(partial.target == "out/z.WAV.rna" for partial in batch.partials):
+            Path("out/z.WAV.rna").write_bytes(theirs)
+        return commit(batch)
+
+    monkeypatch.setattr(Batch, "commit", overtaken)
+    found = statuses(cli("encode", "-j1", "--json", "in", "out", status=0 if same else 1))
+    assert found["in/z.WAV"] == ("skipped" if same else "failed")
+    assert Path("out/z.WAV.rna").read_bytes() == theirs
 
 
 def change_a_sample(name):
@@ -222,8 +234,30 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cli, here, dask, s
         doomed.kill()
         assert process.poll() is None
         summary = process.communicate(timeout=60)[1]
-    assert process.returncode == 0 and b"error:" not in summary and b"Traceback" not in summary, summary
+    assert (process.returncode, summary.count(b"\n")) == (0, 1), summary
     assert contents("out") == contents("local")
+
+
+def test_an_adaptive_cluster_sees_enough_work_to_grow(here, dask):
+    import distributed
+
+    _, address, _ = dask
+    Path("in").mkdir()
+    for number in range(100):
+        with Path(f"in/{number}.wav").open("wb") as file:
+            file.truncate(1 << 20)
+    command = [*COMMAND, "encode", "--scheduler", address, "in", "out"]
+    with distributed.Client(address) as client, subprocess.Popen(command) as process:
+        try:
+            wait_until(lambda: client.sync(client.scheduler.adaptive_target) >= 5)
+        finally:
+            process.kill()
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    monkeypatch.setattr(pools, "sys", SimpleNamespace(platform="win32"))
+    with pools.local_pool(128) as pool:
+        assert pool.slots() == 61
 
 
 def test_a_cluster_without_workers_or_scheduler_is_an_error(cli, tree, dask, monkeypatch):

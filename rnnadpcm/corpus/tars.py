@@ -1,0 +1,179 @@
+"""A tar as a tree: member for member and in order, on all cores.
+
+Members that are coded pass through numbered files in a private temporary folder, a few batches at a time.
+"""
+
+import io
+import tarfile
+import tempfile
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rnnadpcm.corpus.actions import Choice, Options, choose, options_for, perform
+from rnnadpcm.corpus.pools import local_pool
+from rnnadpcm.corpus.sharing import batch_weight, is_large, weight_of
+from rnnadpcm.corpus.tar_files import TarWriter, read_members, write_members
+from rnnadpcm.corpus.tar_links import Renamings
+from rnnadpcm.errors import Error, FileError
+from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
+from rnnadpcm.system.inputs import File, Input, Scratch, file_errors, name_of
+from rnnadpcm.system.outputs import open_output
+from rnnadpcm.system.threads import all_cores
+
+_BATCHES_A_WORKER = 4
+"""Results leave in order, so workers need more in hand than for a folder."""
+_IN_MEMORY_BYTES = 1 << 16
+
+
+class _Task(NamedTuple):
+    source: Scratch
+    target: Scratch | None
+    options: Options
+
+
+class _Member(NamedTuple):
+    info: tarfile.TarInfo
+    name: str
+    """The output's."""
+    task: _Task | None = None
+    content: bytes | Scratch | None = None
+    """Of a file that is copied."""
+
+
+_Reports = list[Report | None]
+
+
+def run_tar(
+    source: Input, target: File | None, options: Options, running: Running, *, audio_only: bool = False
+) -> Generator[Report, None, None]:
+    """A report for each file. One that fails is left out. Without a target, the streams are tested.
+
+    Progress is told in bytes of the source.
+    """
+    with ExitStack() as stack:
+        writer, out_name = None, None if target is None else name_of(target)
+        if target is not None:
+            refuse_audio_name(target)
+            output = stack.enter_context(open_output(target, overwrite=running.overwrite, source=source))
+            tar = stack.enter_context(write_members(output.file, name_of(target)))
+            writer = _Writer(tar, stack.enter_context(closing(Renamings())), source.name, name_of(target))
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rnnadpcm-"))
+        members = _unpack(source, out_name, options, folder, copying=bool(writer) and not audio_only)
+        for member, report in stack.enter_context(closing(_in_order(members, source.size, running))):
+            if writer:
+                report = writer.add(member, report, audio_only=audio_only)
+            for scratch in *(member.task or ())[:2], member.content:
+                if isinstance(scratch, Scratch):
+                    Path(scratch).unlink(missing_ok=True)
+            if report:
+                yield report
+            if running.progress:
+                running.progress(source.position, source.size)
+
+
+def _unpack(source: Input, out_name: str | None, options: Options, folder: str, *, copying: bool) -> Iterator[_Member]:
+    for number, (info, content) in enumerate(read_members(source)):
+        if content is None:
+            yield _Member(info, info.name)
+            continue
+        choice = choose(content, info.name, options)
+        if choice.action == "copy" and not copying:
+            continue
+        if choice.action == "copy" and info.size <= _IN_MEMORY_BYTES:
+            yield _Member(info, info.name, content=content.read(info.size))
+            continue
+        scratch = Scratch(f"{folder}/{number}", content.name)
+        with file_errors(f"temporary copy of {content.name}"), Path(scratch).open("wb") as file:
+            file.writelines(content.pieces())
+        yield _member(info, choice, scratch, out_name, options)
+
+
+def _member(info: tarfile.TarInfo, choice: Choice, scratch: Scratch, out_name: str | None, options: Options) -> _Member:
+    if choice.action == "copy":
+        return _Member(info, info.name, content=scratch)
+    target = Scratch(f"{scratch.path}.out", f"{out_name}/{choice.name}") if out_name else None
+    return _Member(info, choice.name, _Task(scratch, target, options_for(choice.action, options)))
+
+
+def _in_order(
+    members: Iterator[_Member], size: int | None, running: Running
+) -> Generator[tuple[_Member, Report | None], None, None]:
+    workers = running.threads or all_cores()
+    waiting: deque[tuple[list[_Member], Future[_Reports]]] = deque()
+    kernels_loaded, seen = False, 0
+    with local_pool(workers) as pool:
+        for batch in _batches(members, workers):
+            tasks = [member.task for member in batch]
+            seen += sum(member.info.size for member in batch)
+            # As in a folder, the first member and the large ones are coded here, on all threads.
+            large = is_large(batch[-1].info.size, max(seen, size or 0), workers)
+            if workers == 1 or large or not kernels_loaded or not any(tasks):
+                future: Future[_Reports] = Future()
+                future.set_result(_run_tasks(tasks, running.threads))
+                kernels_loaded |= any(tasks)
+            else:
+                future = pool.executor.submit(_run_tasks, tasks, 1)
+            waiting.append((batch, future))
+            while waiting and (waiting[0][1].done() or len(waiting) > _BATCHES_A_WORKER * workers):
+                batch, future = waiting.popleft()
+                yield from zip(batch, future.result(), strict=True)
+        for batch, future in waiting:
+            yield from zip(batch, future.result(), strict=True)
+
+
+def _batches(members: Iterator[_Member], workers: int) -> Iterator[list[_Member]]:
+    """They start small, since it is not known how much will come."""
+    batch, weight, seen = [], 0, 0
+    for member in members:
+        batch.append(member)
+        weight += weight_of(member.info.size)
+        if weight >= batch_weight(seen, workers):
+            yield batch
+            batch, weight, seen = [], 0, seen + weight
+    if batch:
+        yield batch
+
+
+def _run_tasks(tasks: Sequence[_Task | None], threads: int | None) -> _Reports:
+    return [task and _run_task(task, threads) for task in tasks]
+
+
+def _run_task(task: _Task, threads: int | None) -> Report:
+    try:
+        return perform(*task, Running(threads=threads))
+    except Error as error:
+        return Report(task.source.name, task.target.name if task.target else None, "failed", error=error)
+
+
+class _Writer:
+    def __init__(self, tar: TarWriter, renamings: Renamings, in_name: str, out_name: str) -> None:
+        self._tar, self._renamings, self._in_name, self._out_name = tar, renamings, in_name, out_name
+
+    def add(self, member: _Member, report: Report | None, *, audio_only: bool) -> Report | None:
+        info, name, link = member.info, member.name, member.info.linkname
+        shown = f"{self._in_name}/{info.name}"
+        if report and report.error:
+            return report
+        try:
+            if (info.islnk() or info.issym()) and (renamed := self._renamings.for_link(info)):
+                name, link = renamed
+            elif info.islnk():
+                if audio_only:
+                    return None
+                raise FileError(f"{shown}: it is a hard link to {link}, which is not in the output")
+            self._renamings.add(info.name, name, shown)
+        except FileError as error:
+            return Report(shown, None, "failed", error=error)
+        content = member.task.target if member.task else member.content
+        if isinstance(content, Scratch):
+            with Path(content).open("rb") as file:
+                self._tar.add(info, name, content=file, size=Path(content).stat().st_size)
+        else:
+            self._tar.add(info, name, link=link, content=io.BytesIO(content or b""), size=len(content or b""))
+        output = f"{self._out_name}/{name}"
+        return None if info.isdir() else replace(report or Report(shown, output, "copied"), output=output)
