@@ -5,7 +5,7 @@ import numpy as np
 from rnnadpcm.compare.predictors.linear import Baseline
 from rnnadpcm.format.model import ModelChoice, choose_model
 
-_LEARNING = ("hidden_rate", "gate_rate", "spread_rate", "bias_rate", "skip_rates")
+LEARNING = ("hidden_rate", "gate_rate", "spread_rate", "bias_rate", "skip_rates")
 _MEAN = ("gates", "mean_skip")
 _SCALE = ("spread", "spread_skip")
 
@@ -20,8 +20,8 @@ def stages(rate: int) -> dict[str, ModelChoice]:
 
     return {
         "`rls18`": "rls18",
-        "RLS with soft pitch, and no network": without(*_LEARNING, *_MEAN, *_SCALE),
-        "and the network's scale": without(*_LEARNING, *_MEAN),
-        "and the network's mean": without(*_LEARNING),
+        "RLS with soft pitch, and no network": without(*LEARNING, *_MEAN, *_SCALE),
+        "and the network's scale": without(*LEARNING, *_MEAN),
+        "and the network's mean": without(*LEARNING),
         "and online EM, which is `rnn`": "rnn",
     }

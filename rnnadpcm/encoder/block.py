@@ -55,7 +55,9 @@ class BlockPlan:
             else:
                 linked = find_link(samples, earlier, depth, mode == "lossless")
                 # A remainder would lose what G.711's few values save.
-                if linked and (mode != "lossless" or linked.saved_bits > encoder_for(channel, samples).value_set[1]):
+                if linked and (
+                    mode != "lossless" or linked.saved_bits > encoder_for(channel, samples).value_set.saved_bits
+                ):
                     self._links[channel], samples = linked, linked.remainder
                 if constant := _constant(samples):
                     self._constants[channel] = constant

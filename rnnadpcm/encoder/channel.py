@@ -12,8 +12,9 @@ from rnnadpcm.encoder.fixed_rate import best_grid
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.scaling import to_working
 from rnnadpcm.encoder.search import Beam, Search
+from rnnadpcm.encoder.value_set import ValueSet, find_value_set
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, SetGrid
+from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
 from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.scaling import FINEST_UNIT
@@ -27,6 +28,8 @@ EXACT_BELOW = 1.25
 """A step under this many units is not worth its errors, since the output is rounded to units anyway."""
 LOSSLESS_MARGIN_BITS = 1.0
 """Lossless coding is tried as well when it is expected to cost less than this much more a sample."""
+LOSSY_SIDE_BITS = 256
+"""About what a lossy channel spends before its first index, which counts in a very short one."""
 
 
 class ChannelEncoder:
@@ -41,7 +44,7 @@ class ChannelEncoder:
     def lossless(self) -> CodedChannel:
         if self._unit is None:
             raise SettingsError("cannot be coded losslessly: the samples are floats finer than 24-bit integers")
-        coded = self._code(self.value_set[0] or ExactGrid(self._unit, 0), BEAMS[1])
+        coded = self._code(self.value_set.grid or ExactGrid(self._unit, 0), BEAMS[1])
         assert np.array_equal(coded.decoded, self.samples)
         return coded
 
@@ -92,25 +95,13 @@ class ChannelEncoder:
         if self._unit is None:
             return coded
         saved_bits = float(np.log2(grid.quantizer().steps).mean()) - self._unit
-        if saved_bits < self.value_set[1] + LOSSLESS_MARGIN_BITS + 256 / len(self.values):
+        if saved_bits < self.value_set.saved_bits + LOSSLESS_MARGIN_BITS + LOSSY_SIDE_BITS / len(self.values):
             return min(self.lossless, coded, key=lambda candidate: len(candidate.data))
         return coded
 
     @functools.cached_property
-    def value_set(self) -> tuple[SetGrid | None, float]:
-        """The values that occur, if listing them pays, and the bits a sample that it should save."""
-        if self._unit is None:
-            return None, 0
-        values, counts = np.unique(self.values, return_counts=True)
-        if len(values) < 2:
-            return None, 0
-        integers = (values * 2.0**-self._unit).astype(np.int64)
-        gaps = np.diff(integers)
-        widths = np.concatenate([gaps[:1], (gaps[1:] + gaps[:-1]) / 2, gaps[-1:]])
-        shares = np.unique(gaps, return_counts=True)[1]
-        cost = (shares * np.log2(len(gaps) / shares)).sum() + len(shares) * (2 * math.log2(gaps.max()) + 4)
-        saved = float((counts * np.log2(widths)).sum() - 1.25 * cost) / len(self.values)
-        return (SetGrid(self._unit, integers), saved) if saved > 0.02 else (None, 0)
+    def value_set(self) -> ValueSet:
+        return find_value_set(self.values, self._unit)
 
     @functools.cached_property
     def _plan(self) -> noise_plan.NoisePlan:

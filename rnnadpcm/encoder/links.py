@@ -21,6 +21,10 @@ Spectra = NDArray[np.complex128]
 WINDOW = 2048
 REACHES = (0, 12, 96, 384)
 """A gain, the delay between near microphones, and two lengths of a room's early echoes."""
+_WITHIN_REACH = np.minimum(np.arange(WINDOW), WINDOW - np.arange(WINDOW)) <= np.array(REACHES)[:, None]
+TAP_CODE_BITS = 2
+"""About what a tap costs beyond the bits of its magnitude."""
+TINY = 1e-100
 SMOOTHED_BINS = 32
 """The predictor follows a spectrum about this closely, so the remainder's bits are judged on one as smooth."""
 SOLVER_STEPS = 16
@@ -81,7 +85,7 @@ def _kinship(first: Floats, second: Floats) -> float:
     places = np.linspace(0, len(first) - GLANCE_SIZE, count).astype(int)[:, None] + np.arange(GLANCE_SIZE)
     spectra = np.fft.rfft(np.stack([first[places], second[places]]) * np.hanning(GLANCE_SIZE))
     crossed = spectra[0].conj() * spectra[1]
-    phases = crossed / (np.abs(crossed) + 1e-300)
+    phases = crossed / (np.abs(crossed) + TINY)
     heard = int(phases.any(axis=1).sum())
     return (float(np.square(np.abs(phases.sum(axis=0))).mean()) - heard) / max(heard * (heard - 1), 1)
 
@@ -102,7 +106,7 @@ def _powers(spectra: Spectra) -> Doubles:
 
 def _fit(source: Spectra, target: Spectra, frames: int) -> tuple[float, int, NDArray[np.int64]]:
     """The bits a sample that the best filter saves, less its own, and its taps with their bits after the point."""
-    source_powers, crossed, powers = np.square(np.abs(source)), source.conj() * target, _powers(target)
+    source_powers, crossed, powers = source.real**2 + source.imag**2, source.conj() * target, _powers(target)
     left = powers
     for _ in range(2):
         # A bit is worth the same everywhere, so each error counts against the power that is left around it.
@@ -112,38 +116,41 @@ def _fit(source: Spectra, target: Spectra, frames: int) -> tuple[float, int, NDA
 
     # At this spacing, one more bit for each tap would save as many in the remainder as it costs.
     spacing = math.sqrt(12 / (frames * auto.mean() / len(source)))
-    best = (-math.inf, 0, np.zeros(1, np.int64))
-    for reach in REACHES:
-        exact = _solve(auto, cross, reach)
-        most_bits = math.log2(MAX_INTEGER / max(np.abs(exact).max(), 1))
-        tap_bits = int(max(min(0.5 - math.log2(spacing), most_bits, MAX_TAP_BITS), 0))
-        taps = np.rint(exact * 2.0**tap_bits).clip(-MAX_INTEGER, MAX_INTEGER)
-        left = _powers(target - _response(taps * 2.0**-tap_bits) * source)
-        saved = np.log2(powers / left).mean() / 2 - (np.log2(np.abs(taps) + 1) + 2).sum() / frames
-        if saved > best[0]:
-            best = float(saved), tap_bits, taps.astype(np.int64)
-    return best
+    exact = _solve(auto, cross)
+    most_bits = math.log2(MAX_INTEGER / max(np.abs(exact).max(), 1))
+    tap_bits = int(max(min(0.5 - math.log2(spacing), most_bits, MAX_TAP_BITS), 0))
+    taps = np.rint(exact * 2.0**tap_bits).clip(-MAX_INTEGER, MAX_INTEGER)
+    costs = ((np.log2(np.abs(taps) + 1) + TAP_CODE_BITS) * _WITHIN_REACH).sum(axis=1) / frames
+    responses = _responses(taps * 2.0**-tap_bits)
+    savings = [np.log2(powers / _powers(target - response * source)).mean() / 2 for response in responses] - costs
+    best = int(savings.argmax())
+    kept = taps[best].take(np.arange(-REACHES[best], REACHES[best] + 1))
+    return float(savings[best]), tap_bits, kept.astype(np.int64)
 
 
-def _response(taps: Doubles) -> Spectra:
-    """Of taps that lie evenly about lag 0."""
-    return np.fft.rfft(np.roll(np.pad(taps, (0, WINDOW - len(taps))), -(len(taps) // 2)))[:-1]
+def _responses(taps: Doubles) -> Spectra:
+    """Of rows of taps by lag, with the negative lags at the end."""
+    return np.fft.rfft(taps)[:, :-1]
 
 
-def _solve(auto: Doubles, cross: Spectra, reach: int) -> Doubles:
-    """The normal equations, by conjugate gradients. The unbounded filter, `cross / auto`, preconditions them."""
+def _solve(auto: Doubles, cross: Spectra) -> Doubles:
+    """The normal equations at each reach, by conjugate gradients. The unbounded filter preconditions them."""
 
-    def taps_of(response: Spectra) -> Doubles:
-        return np.roll(np.fft.irfft(response, WINDOW), reach)[: 2 * reach + 1]
+    def taps_of(responses: Spectra) -> Doubles:
+        taps: Doubles = np.fft.irfft(responses, WINDOW) * _WITHIN_REACH
+        return taps
 
-    taps, lack = np.zeros(2 * reach + 1), taps_of(cross)
-    direction, previous = taps, math.inf
-    for _ in range(min(SOLVER_STEPS, len(taps))):
-        guess = taps_of(_response(lack) / auto)
-        size = float((guess * lack).sum())
+    def inner(first: Doubles, second: Doubles) -> Doubles:
+        products: Doubles = np.einsum("rk,rk->r", first, second)[:, None] + TINY
+        return products
+
+    lack = taps_of(cross)
+    taps, direction, previous = 0 * lack, 0 * lack, np.ones((len(lack), 1))
+    for _ in range(SOLVER_STEPS):
+        guess = taps_of(_responses(lack) / auto)
+        size = inner(guess, lack)
         direction, previous = guess + size / previous * direction, size
-        pushed = taps_of(_response(direction) * auto)
-        if not (curvature := float((direction * pushed).sum())) > 0 < size:
-            break
-        taps, lack = taps + size / curvature * direction, lack - size / curvature * pushed
+        pushed = taps_of(_responses(direction) * auto)
+        distance = size / inner(direction, pushed)
+        taps, lack = taps + distance * direction, lack - distance * pushed
     return taps

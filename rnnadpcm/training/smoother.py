@@ -1,17 +1,18 @@
 """Fits a smoother's weights by Adam, to the error that is left in the time domain.
 
-`python -m rnnadpcm.training.smoother FOLDER` replaces the built-in smoothers for the rate of the speech in FOLDER.
+`python -m rnnadpcm.training.smoother FOLDER TUNE OUTPUT` fits one for the speech in FOLDER. OUTPUT must be new, since
+released weights never change.
 """
 
 import sys
-from pathlib import Path
-from typing import NamedTuple, get_args
+import warnings
+from typing import NamedTuple, cast
 
 import numpy as np
-import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from rnnadpcm.corpus.walk import find_recordings
 from rnnadpcm.encoder.channel import smoother_for
 from rnnadpcm.format import smoother
 from rnnadpcm.format.kernels.memory import BATCH, VALUE
@@ -19,11 +20,11 @@ from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_INPUTS, SMOOTHER_WE
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.format.smoother import estimate_errors
 from rnnadpcm.runtime.arrays import Floats
-from rnnadpcm.settings import Tune
+from rnnadpcm.settings import Settings, Tune
+from rnnadpcm.system.outputs import open_output
+from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.rows import random_coding
 
-PIECES = 700
-PIECE_SAMPLES = 24000
 GROUPS_A_STEP = 4
 STEPS = 12000
 STEP_SIZE = 0.008
@@ -90,14 +91,14 @@ def fit(groups: list[Group], steps: int, rng: np.random.Generator) -> Floats:
     return flat
 
 
-def main(folder: Path, tune: Tune) -> None:
-    rng, paths, groups = np.random.default_rng(0), sorted(folder.iterdir()), []
-    for _ in range(PIECES):
-        samples, rate = soundfile.read(paths[rng.integers(len(paths))], dtype="float32")
-        groups += gather(samples[rng.integers(max(len(samples) - PIECE_SAMPLES, 1)) :][:PIECE_SAMPLES], rate, tune, rng)
-    smoother.weights_file(smoother_for(rate, tune)).write_bytes(fit(groups, STEPS, rng).astype("<f2").tobytes())
+def main(folder: str, tune: Tune, output: str) -> None:
+    rng, groups = np.random.default_rng(0), []
+    with open_output(output, overwrite=False) as opened:
+        paths = [entry.path for entry in find_recordings([folder])]
+        for samples, rate, _ in sample_corpus(paths, rng, warnings.warn).training:
+            groups += gather(samples, rate, tune, rng)
+        opened.file.write(fit(groups, STEPS, rng).astype("<f2").tobytes())
 
 
 if __name__ == "__main__":
-    for tuning in get_args(Tune):
-        main(Path(sys.argv[1]), tuning)
+    main(sys.argv[1], Settings(tune=cast(Tune, sys.argv[2])).tune, sys.argv[3])

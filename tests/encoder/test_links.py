@@ -14,7 +14,7 @@ def pair(*channels):
 
 
 def snr(source, decoded):
-    return 10 * np.log10(np.square(source, dtype=float).sum() / np.square(source - np.float64(decoded)).sum())
+    return 10 * np.log10(np.square(source, dtype=float).sum() / (np.square(source - np.float64(decoded)).sum() + 1e-12))
 
 
 @pytest.fixture(scope="module")

@@ -48,6 +48,13 @@ def test_fitting_from_scratch_nears_the_built_in_model(rows):
     assert loss(blank, rows) - loss(fitted, rows) > 0.8 * (loss(blank, rows) - loss(RNN.parameters, rows)) > 0
 
 
+def test_the_smoothers_fit_replaces_no_weights(here):
+    (here / "released.f16").write_bytes(b"weights")
+    with pytest.raises(rnnadpcm.FileError, match="exists"):
+        smoother.main(".", "snr", "released.f16")
+    assert (here / "released.f16").read_bytes() == b"weights"
+
+
 def test_the_smoothers_fit_flattens_its_gradient(speech):
     rng = np.random.default_rng(0)
     groups = smoother.gather(np.float32(speech[:16000] / 32768), 8000, "perceptual", rng)

@@ -14,7 +14,7 @@ class Predictor(NamedTuple):
     state: np.dtype[np.void]
     """What each path remembers. It ends with the prediction: `mean` and `scale`."""
     snapshot: np.dtype[np.void]
-    """What is kept of one prediction until it is settled. Its `taps` are the smoother's."""
+    """What is kept of one prediction until its sample is final. Its `taps` are the smoother's."""
 
 
 class Architecture(NamedTuple):

@@ -1,0 +1,51 @@
+"""`python -m experiments.predictor.online DEV` prints what learning while coding adds, on three kinds of audio."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from experiments.paper.parts import LEARNING
+from experiments.predictor.constants import bit_counter
+from rnnadpcm.files.loading import load_audio
+from rnnadpcm.format.grids import LONGEST_BLOCK
+from rnnadpcm.format.model import Model, choose_model
+from rnnadpcm.training.pieces import Piece
+
+DB_A_BIT = 6.02
+BLOCK_FRAMES = 65536
+
+
+def _files(folder: Path, pattern: str = "*") -> list[Piece]:
+    loaded = map(load_audio, sorted(folder.glob(pattern)))
+    return [Piece(samples[:, 0].copy(), audio.rate, 0) for samples, audio in loaded]
+
+
+def _gain_db(pieces: list[Piece], length: int, model: Model) -> float:
+    bits = bit_counter([piece._replace(samples=piece.samples[:length]) for piece in pieces], model, exact_share=0)
+    frozen = model.parameters | {name: np.zeros_like(model.parameters[name]) for name in LEARNING}
+    return DB_A_BIT * (bits(Model.from_parameters(model.architecture, frozen)) - bits(model))
+
+
+def main(dev: Path) -> None:
+    narrow, wide = choose_model("rnn", 8000), choose_model("rnn", 16000)
+    speech = _files(dev / "nb")
+    rows = {
+        "Familiar: speech at 8 kHz": (speech, BLOCK_FRAMES, narrow),
+        "Familiar: speech at 16 kHz": (_files(dev / "wb"), BLOCK_FRAMES, wide),
+        "Unfamiliar: distant microphones at 16 kHz": (_files(dev / "stereo"), BLOCK_FRAMES, wide),
+        "Unfamiliar: 48 kHz with the 16 kHz model": (_files(dev / "fb"), BLOCK_FRAMES, wide),
+        "Long: whole sides of calls, each in one block": (_files(dev / "tel"), LONGEST_BLOCK, narrow),
+        "Long: the 8 kHz files joined, in one block": (
+            [Piece(np.concatenate([piece.samples for piece in speech]), 8000, 0)],
+            LONGEST_BLOCK,
+            narrow,
+        ),
+    }
+    print("| Audio | dB |\n|---|--:|")
+    for name, row in rows.items():
+        print(f"| {name} | {_gain_db(*row):.2f} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
