@@ -107,8 +107,15 @@ def _bands(rate: int, segment_size: int, masking: Masking) -> _Bands:
     surplus = max(rate / 16000, 1)
     floor = 10 ** (masking.floor_db / 10) * surplus
     numbers = masking.across_bands, masking.across_time, masking.bend, masking.loud_bias, floor, surplus
-    tables = starts, shares, speech / speech.sum(), np.add.reduceat(waves, starts), np.array([numbers], MASKING)
-    return _Bands(window.astype(np.float32), *tables, masking.widening ** np.arange(1, SHAPING_TAPS + 1))
+    return _Bands(
+        window.astype(np.float32),
+        starts,
+        shares,
+        speech / speech.sum(),
+        np.add.reduceat(waves, starts),
+        np.array([numbers], MASKING),
+        np.power(masking.widening, np.arange(1, SHAPING_TAPS + 1)),
+    )
 
 
 def perceptual_plan(values: Floats, rate: int, segment_size: int, levels: Doubles) -> NoisePlan:

@@ -52,5 +52,5 @@ class Scaling(NamedTuple):
         steps = np.rint((values.astype(np.float64) + self.offset) * 2.0 ** (fraction_bits - self.shift))
         samples = np.zeros(frames, np.float32)
         # Adding zero turns -0 into 0.
-        samples[self.sounding(frames)] = np.clip(steps * 2.0**-fraction_bits, *sample_range(depth)) + 0.0
+        samples[self.sounding(frames)] = (steps * 2.0**-fraction_bits).clip(*sample_range(depth)) + 0.0
         return samples

@@ -166,7 +166,7 @@ def test_every_cut_is_noticed_and_gives_a_true_start(short_stream):
 
 
 def test_every_changed_byte_is_found_by_the_end_of_its_block(short_stream):
-    whole, wrong_packets = rnnadpcm.decode(short_stream)[0].reshape(-1, 20), []
+    whole, wrong_packets = rnnadpcm.decode(short_stream)[0], []
     for at in range(len(short_stream)):
         damaged = bytearray(short_stream)
         damaged[at] ^= 1 << at % 8
@@ -174,10 +174,10 @@ def test_every_changed_byte_is_found_by_the_end_of_its_block(short_stream):
         with pytest.raises(StreamError):
             pieces += (decoder.decode(damaged[start : start + 8]) for start in range(0, len(damaged), 8))
             decoder.finish()
-        given_out = np.concatenate(pieces).reshape(-1, 20)[: len(whole)]
-        wrong = np.flatnonzero((given_out != whole[: len(given_out)]).any(axis=1))
-        assert len(set(wrong // 20)) <= 1
-        wrong_packets.append(len(set(wrong // 4)))
+        given_out = np.concatenate(pieces)[: len(whole)]
+        wrong = np.flatnonzero(given_out != whole[: len(given_out)])
+        assert len(set(wrong // 400)) <= 1
+        wrong_packets.append(len(set(wrong // 80)))
         for file in io.BytesIO(damaged), Pipe(damaged):
             with pytest.raises(StreamError):
                 rnnadpcm.read(file)

@@ -28,7 +28,6 @@ BEAM = np.dtype(
     align=True,
 )
 """The search's working memory for the strand with this `number`. `count` of its `width` paths are `live`."""
-"""The search's working memory."""
 
 MASKING = np.dtype([(name, "f8") for name in ("across_bands", "across_time", "bend", "loud_bias", "floor", "surplus")])
 """The numbers of a `noise_plan.Masking` at one rate."""

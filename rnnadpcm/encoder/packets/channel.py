@@ -1,6 +1,5 @@
 """Coding one channel of one block of packets, a segment at a time."""
 
-import copy
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -43,7 +42,7 @@ class ChannelEncoder:
 
     def mark(self) -> Callable[[], None]:
         """A function that takes back what is coded from now on."""
-        before, search = copy.copy(vars(self)), self._course and self._course.search
+        before, search = dict(vars(self)), self._course and self._course.search
         undo, position = Undo(self._tallies, *(search.memory if search else ())), search.position if search else 0
 
         def take_back() -> None:

@@ -81,17 +81,18 @@ class PacketCoder:
             self._start_block(writer)
         short = frames < self.packet_frames
         writer.numbers([ORDINARY_PACKET + (1 + frames if short else 0)], self._tallies)
-        decoded, paid = np.zeros(samples.shape, np.float32), 0.0
+        decoded, paid, coded = np.zeros(samples.shape, np.float32), 0.0, False
         for start in range(0, frames, size):
             writer = self._code_segment(writer, samples[start : start + size], decoded[start : start + size], paid)
             self._frames_left -= size
+            coded = bool(np.count_nonzero(samples[start : start + size]))
             if self._pacer and start + size < frames:
-                self._pacer.spend(writer.bits - paid, bool(decoded[start : start + size].any()))
+                self._pacer.spend(writer.bits - paid, coded)
                 paid = writer.bits
         self._crc = zlib.crc32(decoded.astype("<f4", copy=False).tobytes(), self._crc)
         data = writer.end_packet(self._crc)
         if self._pacer:
-            self._pacer.spend(8 * len(data) - paid, bool(decoded[-size:].any()))
+            self._pacer.spend(8 * len(data) - paid, coded)
         if short:
             self._frames_left = 0
         return Packet(data, decoded, not self._frames_left)
@@ -128,7 +129,7 @@ class PacketCoder:
     ) -> None:
         for number, channel in enumerate(self._channels):
             own = samples[:, number]
-            if not own.any():
+            if not np.count_nonzero(own):
                 channel.act(writer, Action.SILENCE)
             elif number and np.array_equal(own, samples[:, number - 1]):
                 channel.act(writer, Action.COPY)

@@ -1,8 +1,6 @@
 """Writing one packet, as `format.packets.framing` reads it."""
 
-import copy
 import math
-from typing import Self
 
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.format.packets.framing import STATE_BITS, ending
@@ -15,10 +13,10 @@ class PacketWriter(RangeWriter):
         _, width, position, _ = self.coder.item()
         return float(8 * position + STATE_BITS - math.log2(width))
 
-    def fork(self) -> Self:
+    def fork(self) -> "PacketWriter":
         """A writer that goes on from here, and leaves this one as it is: each write makes a new buffer."""
-        twin = copy.copy(self)
-        twin.coder = self.coder.copy()
+        twin = PacketWriter()
+        twin.coder[0], twin._data = self.coder.item(), self._data
         return twin
 
     def end_packet(self, check: int) -> bytes:
