@@ -2,8 +2,14 @@
 
 import numpy as np
 import pytest
+from conftest import ROOT, SAMPLES
 
+from experiments import baselines
 from experiments.paper import batch, curves, online, parts
+from experiments.paper.tables import Experiment
+from rnnadpcm.compare.baselines import BASELINES
+from rnnadpcm.compare.results import Rate
+from rnnadpcm.corpus.walk import find_recordings
 from rnnadpcm.training import em
 
 
@@ -61,3 +67,22 @@ def test_a_cost_is_interpolated_and_never_extrapolated():
 
 def test_each_stage_of_rnn_differs():
     assert len(set(parts.stages(8000).values())) == 5
+
+
+def test_the_pages_last_table_is_what_the_experiment_prints(tmp_path):
+    """If the codec has changed, run `python -m experiments.paper --update-docs` and read the page again."""
+    lines = (ROOT / "docs" / "paper.md").read_text("utf-8").partition("<!-- parts_of_rnn -->\n")[2].split("\n\n")[0]
+    stated = [line.strip("| ").split(" | ") for line in lines.splitlines()[2:]]
+    _, *printed = Experiment(find_recordings([str(SAMPLES)]), tmp_path).parts_of_rnn()
+    assert [row[0] for row in stated] == [row[0] for row in printed]
+    # The encoder's choices round differently from one machine to the next.
+    np.testing.assert_allclose(*(np.array([row[2:] for row in rows], float) for rows in (stated, printed)), atol=0.15)
+
+
+def test_the_baselines_fit_mends_a_bad_constant(monkeypatch):
+    monkeypatch.setattr(baselines, "RATES", [Rate("bits", 4)])
+    monkeypatch.setattr(baselines, "FACTORS", [4])
+    good = BASELINES["lms18"]
+    slow = type(good).from_parameters(good.architecture, good.parameters | {"rate": 0.001})
+    constants, before, after = baselines.fit(slow, baselines.draw_pieces([str(SAMPLES)], 1))
+    assert constants["rate"] > 0.01 and after > before + 1

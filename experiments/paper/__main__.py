@@ -27,7 +27,7 @@ def main(speech: str, images: Path, update_docs: bool) -> None:
         if not (entries := find_recordings([speech])):
             raise Error(f"{speech}: no audio was found")
         images.mkdir(parents=True, exist_ok=True)
-        click.echo(f"Measuring on {len(entries)} files. This takes a minute or two.", err=True)
+        click.echo(f"Measuring on {len(entries)} files. This takes a few minutes.", err=True)
         run = Experiment(entries, images)
         for measure in run.predictors, run.tangents, run.online_learning, run.batch_learning, run.parts_of_rnn:
             headings, *rows = measure()

@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 
+from experiments.paper import kfac
 from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.runtime.arrays import Floats
@@ -21,13 +22,19 @@ GOAL_STEPS = 200
 """A method has converged when its loss is as low as EM's after this many steps."""
 WARM_UP_STEPS = 50
 
-Trainer = Callable[[Weights, Rows, int, float], Weights]
+DAMPINGS = (0.001, 0.01, 0.1, 0.3)
+PRECONDITIONED = ("EM", "K-FAC")
+"""These also get the best of the DAMPINGS for their Gram matrices."""
+
+Trainer = Callable[..., Weights]
 """From starting weights, rows, a number of steps and their size."""
 
 
-def _em(weights: Weights, rows: Rows, steps: int, size: float) -> Weights:
-    # Its own constants suit long training. Here its step is tuned, and its weight decay is off, as the others' are.
-    with mock.patch.multiple(em, STEP=size, DECAY=0):
+def _em(
+    weights: Weights, rows: Rows, steps: int, size: float, solver: object = em.MStep, damping: float = em.DAMPING
+) -> Weights:
+    # Its own constants suit long training. Here, as for the others, they are tuned and weight decay is off.
+    with mock.patch.multiple(em, STEP=size, DECAY=0, DAMPING=damping, MStep=solver):
         return em.fit(weights, rows, steps, np.random.default_rng(0), lambda _: None)
 
 
@@ -49,6 +56,7 @@ def _descend(weights: Weights, rows: Rows, steps: int, size: float, adam: bool =
 
 TRAINERS: dict[str, tuple[Trainer, float]] = {
     "EM": (_em, 0.02),
+    "K-FAC": (partial(_em, solver=kfac.Preconditioner, damping=0.1), 0.02),
     "gradient descent": (_descend, 0.1),
     "Adam": (partial(_descend, adam=True), 0.02),
 }
@@ -95,17 +103,22 @@ def race(rows: Rows, rng: np.random.Generator) -> dict[str, Course]:
             weights = trainer(start, rows, steps, size)
             return Training(steps, time.process_time() - began, untrained - loss(weights), size)
 
-    def course(trainer: Trainer, size: float, most_steps: int) -> Course:
-        """For each number of steps, double or halve their size until neither helps."""
-        trainings, steps = [], GOAL_STEPS // 2
-        while steps <= most_steps:
-            tried: dict[float, Training] = {}
-            while untried := {size / 2, size, size * 2} - tried.keys():
-                tried |= {each: train(trainer, steps, each) for each in untried}
-                size = max(tried, key=lambda each: (tried[each].saved_bits, -each))
-            trainings.append(tried[size])
-            steps *= 2
+    def tuned(trainer: Trainer, steps: int, size: float) -> Training:
+        """Double or halve the steps' size until neither helps."""
+        tried: dict[float, Training] = {}
+        while untried := {size / 2, size, size * 2} - tried.keys():
+            tried |= {each: train(trainer, steps, each) for each in untried}
+            size = max(tried, key=lambda each: (tried[each].saved_bits, -each))
+        return tried[size]
+
+    def course(name: str, trainer: Trainer, size: float) -> Course:
+        if name in PRECONDITIONED:
+            damped = [partial(trainer, damping=damping) for damping in DAMPINGS]
+            trainer = max(damped, key=lambda each: tuned(each, GOAL_STEPS, size).saved_bits)
+        trainings = [tuned(trainer, GOAL_STEPS // 2, size)]
+        while trainings[-1].steps < (3200 if name == "gradient descent" else 800):
+            trainings.append(tuned(trainer, 2 * trainings[-1].steps, trainings[-1].step_size))
         return Course(trainings)
 
     untrained = loss(start)
-    return {name: course(*given, 3200 if name == "gradient descent" else 800) for name, given in TRAINERS.items()}
+    return {name: course(name, *given) for name, given in TRAINERS.items()}

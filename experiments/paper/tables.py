@@ -1,5 +1,6 @@
 """Each measurement of docs/paper.md, as the rows of its table. Those that have a figure draw it too."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -38,8 +39,11 @@ class Experiment:
         for entry, (samples, rate) in zip(entries, self._speech, strict=True):
             if len(samples) < max(rate, 2 * RUN_SAMPLES) or samples.min() == samples.max():
                 raise AudioError(f"{entry.path}: the experiment needs a second of speech in each file")
+
+    @functools.cached_property
+    def _races(self) -> dict[float, Race]:
         scaled = [samples * 32768 for samples, _ in self._speech]
-        self._races = {size: Race(scaled, size, np.random.default_rng(0)) for size in START_SIZES}
+        return {size: Race(scaled, size, np.random.default_rng(0)) for size in START_SIZES}
 
     def _code(self, entries: Sequence[Entry], models: Mapping[str, ModelChoice], rates: Sequence[Rate]) -> list[Row]:
         outcomes = list(compare(entries, Comparison(models, rates), jobs=None))
