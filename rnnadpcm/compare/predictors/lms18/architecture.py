@@ -11,13 +11,13 @@ _PREDICTOR = Predictor(
     floats([("weights", LANES), ("samples", LANES), ("spreads", 4)], "level mean scale"),
     SNAPSHOT,
 )
-# The constants give the highest SNR on the training set, at 2 bits a sample and at fixed rates.
+# Fitted by experiments/baselines.py, on the training set at 8 and 16 kHz.
 LMS18 = baseline(
     _PREDICTOR,
     {"level": 10000, "weights": IDENTITY[0]},
     rate=0.36,
     leak=1e-5,
-    level_rate=0.004,
+    level_rate=0.016,
     damping=5.5,
     noise_damping=5.5,
 )

@@ -13,12 +13,12 @@ _PREDICTOR = Predictor(
     np.dtype([("unit", rls_memory(LANES)), *floats([("spreads", 4)], "mean scale").descr], align=True),
     SNAPSHOT,
 )
-# The constants give the highest SNR on the training set, at 2 bits a sample and at fixed rates.
+# Fitted by experiments/baselines.py, on the training set at 8 and 16 kHz.
 RLS18 = baseline(
     _PREDICTOR,
     {"unit.inverse": RLS_START * IDENTITY, "unit.diagonal": RLS_START},
     forget=0.022,
-    scale_weight=7,
+    scale_weight=9.8,
     error_weight=0.5,
     step_weight=0.28,
 )
