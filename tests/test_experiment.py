@@ -70,7 +70,7 @@ def test_each_stage_of_rnn_differs():
 
 
 def test_the_pages_last_table_is_what_the_experiment_prints(tmp_path):
-    """If the codec has changed, run `python -m experiments.paper --update-docs` and read the page again."""
+    """After a change to the codec: python -m experiments.paper --update-docs --table parts_of_rnn"""
     lines = (ROOT / "docs" / "paper.md").read_text("utf-8").partition("<!-- parts_of_rnn -->\n")[2].split("\n\n")[0]
     stated = [line.strip("| ").split(" | ") for line in lines.splitlines()[2:]]
     _, *printed = Experiment(find_recordings([str(SAMPLES)]), tmp_path).parts_of_rnn()

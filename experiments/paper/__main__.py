@@ -9,13 +9,16 @@ import click
 from rnnadpcm.errors import Error
 
 PAGE = Path("docs/paper.md")
+TABLES = ("predictors", "tangents", "online_learning", "batch_learning", "parts_of_rnn")
+"""The methods of `tables.Experiment`, which are also the tables' names on the page."""
 
 
 @click.command()
 @click.argument("speech", default="samples", type=click.Path(exists=True))
 @click.option("--images", default="build/paper", show_default=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--update-docs", is_flag=True, help=f"Replace the tables and figures of {PAGE}.")
-def main(speech: str, images: Path, update_docs: bool) -> None:
+@click.option("--table", "names", multiple=True, default=TABLES, type=click.Choice(TABLES), help="Make only this one.")
+def main(speech: str, images: Path, update_docs: bool, names: tuple[str, ...]) -> None:
     """Print the tables of docs/paper.md for a folder of speech, and draw its figures into --images."""
     # Before NumPy loads, so that CPU seconds are those of one thread.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -29,14 +32,15 @@ def main(speech: str, images: Path, update_docs: bool) -> None:
         images.mkdir(parents=True, exist_ok=True)
         click.echo(f"Measuring on {len(entries)} files. This takes a few minutes.", err=True)
         run = Experiment(entries, images)
-        for measure in run.predictors, run.tangents, run.online_learning, run.batch_learning, run.parts_of_rnn:
+        for measure in (getattr(run, name) for name in names):
             headings, *rows = measure()
             lines = [f"| {' | '.join(cells)} |\n" for cells in (headings, *rows)]
             tables[measure.__name__] = "".join([lines[0], "|---" * len(headings) + "|\n", *lines[1:]])
             click.echo(f"\n{measure.__doc__}\n\n{tables[measure.__name__]}", nl=False)
         if update_docs:
             # Each table follows a comment that names it.
-            page = re.sub(r"(<!-- (\w+) -->\n)(?:\|.*\n)*", lambda found: found[1] + tables[found[2]], PAGE.read_text())
+            place = rf"(<!-- ({'|'.join(names)}) -->\n)(?:\|.*\n)*"
+            page = re.sub(place, lambda found: found[1] + tables[found[2]], PAGE.read_text())
             PAGE.write_text(page)
     except (Error, OSError) as error:
         raise click.ClickException(str(error)) from error

@@ -5,8 +5,14 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from conftest import ROOT, contents
+
+from rnnadpcm.compare.baselines import load_predictor, running
+from rnnadpcm.compare.learning import exact_search
+from rnnadpcm.format.kernels.memory import MEAN
 
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "own-predictor.md").read_text("utf-8"))[1]
 LAST_SAMPLE = """import numpy as np
@@ -16,7 +22,17 @@ def learn(state, sample, prediction, scale): state[0] = sample
 """
 
 
-def test_the_manuals_nlms_matches_lms18(cli, talk, here):
+def test_the_manuals_nlms_predicts_each_sample_as_lms18_does(here, speech):
+    Path("mine.py").write_text(EXAMPLE)
+    samples, means = speech[:2000].astype("f4"), []
+    for name in "mine.py", "lms18":
+        with running(load_predictor(name), 8000) as model:
+            means.append(exact_search(model, samples).advance().trace[MEAN])
+    np.testing.assert_allclose(*means, atol=0.01 * samples.std())
+
+
+def test_the_manuals_nlms_scores_as_lms18_does(cli, speech, here):
+    soundfile.write("talk.wav", speech[:48000], 8000)
     Path("mine.py").write_text(EXAMPLE)
     before = contents(here)
     result = cli("compare", "talk.wav", "--model=mine.py", "--model=lms18", "--bitrate=24", "--bits=4", "--json")
