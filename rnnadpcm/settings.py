@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from rnnadpcm.errors import SettingsError
 
 Samples = NDArray[np.float32]
-"""Finite audio, shaped (frames, channels), with full scale at 1 and on the grid of its depth."""
+"""Finite audio, shaped (frames, channels), with full scale at 1 and on the grid of its depth.
+
+At the depths that are named after a dtype it is `Exact`, and need not be finite.
+"""
 
 Exact = NDArray[np.floating[Any]]
 """A source's own samples, shaped and scaled likewise, as float64 where float32 would round them."""
 
-Depth = Literal["16", "24", "32", "float"]
+Depth = Literal["16", "24", "32", "float", "int32", "float32", "float64"]
 Mode = Literal["quality", "bitrate", "snr", "max_error", "lossless", "bits"]
 Tune = Literal["perceptual", "snr"]
 
@@ -41,7 +44,14 @@ class Layout:
     rate: int
     channels: int
     depth: Depth
-    """The grid of the decoded samples: multiples of 2^-15, 2^-23 or 2^-31 in [-1, 1), or any float32."""
+    """The grid of the decoded samples: multiples of 2^-15, 2^-23 or 2^-31 in [-1, 1), or any finite float32.
+
+    A depth that is named after a dtype holds every value of it, and is only for lossless coding.
+    """
+
+    @property
+    def is_float(self) -> bool:
+        return self.depth.startswith("float")
 
 
 @dataclass(frozen=True)

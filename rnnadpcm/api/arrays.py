@@ -149,7 +149,7 @@ def read(
         decoder = stack.enter_context(decoder_for(reader, lambda _: (start, stop), channel))
         pieces: list[NDArray[Any]] = [np.empty((0, decoder.channels), dtype)]
         for piece in decoder.pieces(threads(jobs), to_integers=bool(bits)):
-            pieces.append(pcm.to_integers(piece, bits) if bits else piece)
+            pieces.append(pcm.converted(piece, bits, dtype))
     for message in decoder.warnings:
         warnings.warn(message, AudioWarning, stacklevel=2)
     samples = np.concatenate(pieces, dtype=dtype)

@@ -81,7 +81,7 @@ class Encoder:
         self._handed: deque[pcm.Floats] = deque()
         self._audio = audio_of(np.zeros((0, self._channels), dtype), self._rate, self._sample_format, self._tags)
         self._audio.chunks = _while_any(self._handed)
-        self._exact = self._audio.exact(lossless=self._settings.mode == "lossless")
+        self._exact = self._audio.exact(self._settings)
         self._encoder = encoder_class(self._settings)(
             self._audio, self._settings, self._model, verify=self._verify, block_frames=self._block_size
         )
@@ -125,9 +125,9 @@ class Decoder:
             self._failure = error
             raise
         samples = np.concatenate(pieces) if pieces else np.empty((0, self.channels or 1), np.float32)
-        if self._bits and self._decoder.header and not self._decoder.header.layout.depth.isdigit():
+        if self._bits and self._decoder.header and self._decoder.header.layout.is_float:
             self._clipped += pcm.count_clipped(samples)
-        converted = (pcm.to_integers(samples, self._bits) if self._bits else samples).astype(self._dtype, copy=False)
+        converted = pcm.converted(samples, self._bits, self._dtype)
         return converted if converted.shape[1] > 1 else converted[:, 0]
 
     def finish(self) -> None:

@@ -91,7 +91,7 @@ class Reader:
             warnings.warn(clipping_warning(clipped), AudioWarning, stacklevel=2)
         while self._decoder.warnings:
             warnings.warn(self._decoder.warnings.pop(0), AudioWarning, stacklevel=2)
-        result = (pcm.to_integers(samples, bits) if bits else samples).astype(dtype)
+        result = pcm.converted(samples, bits, dtype).copy()
         result = _padded(result, frames, fill_value)
         return result if always_2d or self.channels > 1 else result[:, 0]
 

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from rnnadpcm.errors import SettingsError
 
@@ -78,7 +78,7 @@ def pack(samples: Floats, encoding: Encoding) -> bytes:
         words = (to_integers(samples.ravel(), 24) << 8).astype(">i4" if encoding.big_endian else "<i4")
         return words.view(np.uint8).reshape(-1, 4)[:, _high_bytes(encoding)].tobytes()
     bits = encoding.bits
-    return (to_integers(samples, bits) if bits else samples).astype(_dtype(encoding), copy=False).tobytes()
+    return converted(samples, bits, _dtype(encoding)).tobytes()
 
 
 def to_floats(samples: NDArray[Any]) -> Floats:
@@ -90,10 +90,17 @@ def to_floats(samples: NDArray[Any]) -> Floats:
     return scaled
 
 
+def converted(samples: Floats, bits: int, dtype: DTypeLike) -> NDArray[Any]:
+    """As integers of so many bits or, with 0, as floats. Those round as IEEE 754 says, without a warning."""
+    with np.errstate(all="ignore"):
+        return (to_integers(samples, bits) if bits else samples).astype(dtype, copy=False)
+
+
 def to_integers(samples: Floats, bits: int) -> NDArray[np.signedinteger[Any]]:
-    """Round to this many bits, saturating: int16 up to 16 bits, otherwise int32."""
+    """Round to this many bits, saturating, and with 0 for NaN: int16 up to 16 bits, otherwise int32."""
     full_scale = 2.0 ** (bits - 1)
     scaled = (samples.astype(np.float64) if bits > 24 else samples).clip(-1, 1 - 1 / full_scale)
+    scaled[np.isnan(scaled)] = 0
     scaled *= full_scale
     integers: NDArray[np.signedinteger[Any]] = np.rint(scaled, out=scaled).astype(np.int16 if bits <= 16 else np.int32)
     return integers

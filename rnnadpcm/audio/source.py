@@ -1,7 +1,7 @@
 """Audio on its way in, whatever it came from, and its rounding to the grid that is coded."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from rnnadpcm.audio import pcm
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.scaling import BELOW_ONE, LARGEST_FLOAT
-from rnnadpcm.settings import Depth, Exact, Layout, Mode, Samples
+from rnnadpcm.format.wide import WIDE_TYPES
+from rnnadpcm.settings import Depth, Exact, Layout, Samples, Settings
 from rnnadpcm.system.inputs import Input
 
 CHUNK_FRAMES = 1 << 16
@@ -21,6 +22,7 @@ _DEPTHS: dict[str, Depth] = {
     **dict.fromkeys(("PCM_32", "ALAC_32"), "32"),
     **dict.fromkeys(("FLOAT", "DOUBLE"), "float"),
 }
+_WIDE_DEPTHS: dict[Depth, Depth] = {"32": "int32", "float": "float32"}
 _PERCEPTUAL_CODECS = {"VORBIS": "Vorbis", "OPUS": "Opus", "MPEG_LAYER_II": "MP2", "MPEG_LAYER_III": "MP3"}
 _FINER_THAN_DEPTH = {"PCM_32", "ALAC_32", "FLOAT", "DOUBLE", *_PERCEPTUAL_CODECS}
 
@@ -61,29 +63,35 @@ class Audio:
     def layout(self) -> Layout:
         return Layout(self.rate, self.channels, depth_of(self.sample_format))
 
-    def layout_for(self, mode: Mode) -> Layout:
-        """Steps of 32-bit PCM are finer than the predictor can count, so there an error is counted in 24 bits."""
-        layout = self.layout
-        return replace(layout, depth="24") if layout.depth == "32" and mode in ("max_error", "lossless") else layout
+    def layout_for(self, settings: Settings) -> Layout:
+        """Only lossless blocks hold more than 24 bits exactly, so a bounded error or a packet has no more."""
+        depth = self.layout.depth
+        if settings.mode == "lossless" and not settings.latency:
+            depth = "float64" if self.sample_format == "DOUBLE" else _WIDE_DEPTHS.get(depth, depth)
+        elif depth == "32" and settings.mode in ("max_error", "lossless"):
+            depth = "24"
+        return Layout(self.rate, self.channels, depth)
 
     def samples(self) -> Iterator[Samples]:
         """The chunks, on the layout's grid."""
         return (rounded(chunk, self.layout.depth) for chunk in self.exact())
 
-    def exact(self, *, lossless: bool = False) -> Iterator[Exact]:
-        """The chunks, with 0 for what is not finite. With `lossless`, a sample that would change is an error."""
+    def exact(self, settings: Settings | None = None) -> Iterator[Exact]:
+        """The chunks, with 0 for what is not finite. Under lossless settings they are unchanged, or an error."""
+        settings = settings or Settings()
+        lossless = settings.mode == "lossless"
         if lossless and self.sample_format in _PERCEPTUAL_CODECS:
             codec = _PERCEPTUAL_CODECS[self.sample_format]
             raise SettingsError(f"{codec} has no exact samples to keep losslessly; keep the file itself")
-        depth, not_finite, clipped = self.layout_for("lossless").depth, 0, 0
+        depth, not_finite, clipped = self.layout_for(settings).depth, 0, 0
         for chunk in self.chunks:
-            if self.on_grid and self.sample_format not in _FINER_THAN_DEPTH:
+            if self.on_grid and (depth in WIDE_TYPES or self.sample_format not in _FINER_THAN_DEPTH):
                 yield chunk
                 continue
             usable = np.abs(chunk) <= LARGEST_FLOAT
             not_finite += chunk.size - int(np.count_nonzero(usable))
             samples = np.where(usable, chunk, 0)
-            if depth != "float":
+            if not self.layout.is_float:
                 clipped += pcm.count_clipped(samples)
             if lossless and (not_finite or not np.array_equal(rounded(samples, depth), chunk)):
                 reason = "are NaN or infinite" if not_finite else f"need more than {16 if depth == '16' else 24} bits"
@@ -105,6 +113,8 @@ def depth_of(sample_format: str) -> Depth:
 
 def rounded(samples: Exact, depth: Depth) -> Samples:
     """The nearest values on a depth's grid."""
+    if depth in WIDE_TYPES:
+        return samples.astype(WIDE_TYPES[depth], copy=False)
     if depth != "float":
         full_scale = 2.0 ** (int(depth) - 1)
         samples = np.rint(samples.clip(-1, min(1 - 1 / full_scale, BELOW_ONE)) * full_scale) / full_scale

@@ -13,6 +13,7 @@ from rnnadpcm.system.outputs import Output
 
 _MOVE_BYTES = 1 << 22
 _PLAIN_FORMATS = {"16": ("PCM_16",), "24": ("PCM_24",), "32": ("PCM_32", "PCM_24"), "float": ("FLOAT", "PCM_24")}
+_PLAIN_FORMATS |= {"int32": _PLAIN_FORMATS["32"], "float32": ("FLOAT", "PCM_24"), "float64": ("DOUBLE", "PCM_24")}
 _OTHER_BYTE = {"PCM_U8": "PCM_S8", "PCM_S8": "PCM_U8"}
 _OWN_CONTAINERS = {
     "wav": wav.SAMPLE_FORMATS,

@@ -120,7 +120,7 @@ def _check_coding(header: container.Header, options: EncodeOptions) -> None:
 
 
 def _check_audio(audio: Audio, header: container.Header, end: End, file: str) -> None:
-    samples = (rounded(chunk, header.layout.depth) for chunk in audio.exact(lossless=header.lossless))
+    samples = (rounded(chunk, header.layout.depth) for chunk in audio.exact(header.settings))
     if header.layout != replace(audio.layout, depth=header.layout.depth) or pieces_crc(samples) != end.source_crc:
         raise _Stale(f"{file} has changed")
     if header.sample_format != container.stored_format(audio.sample_format):

@@ -13,13 +13,14 @@ from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError
 from rnnadpcm.format.container.header import NO_AUDIO
-from rnnadpcm.settings import Samples
+from rnnadpcm.settings import Samples, Settings
 from rnnadpcm.system.inputs import Input, file_errors
 
 
 class StoredDecoder(Decoder):
     def __init__(self, reader: StreamReader, audio: Audio, start: int, stop: int | None, channel: int | None) -> None:
-        header = replace(reader.header, layout=audio.layout, sample_format=audio.sample_format)
+        self._settings = Settings("lossless", 0) if audio.sample_format in pcm.FORMATS else Settings()
+        header = replace(reader.header, layout=audio.layout_for(self._settings), sample_format=audio.sample_format)
         super().__init__(reader, start, stop, channel, header)
         self._audio, self.warnings = audio, audio.warnings
 
@@ -40,7 +41,7 @@ class StoredDecoder(Decoder):
 
     def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
         position = 0
-        for samples in self._audio.exact():
+        for samples in self._audio.exact(self._settings):
             if len(piece := self._excerpt(position, samples)):
                 yield piece if self._wanted is None else piece[:, self._wanted]
             position += len(samples)

@@ -82,7 +82,7 @@ class Decoder:
 
     def count_clipped(self, samples: Samples) -> int:
         """How many of these decoded samples lie beyond an integer's range."""
-        return pcm.count_clipped(samples) if self.header.layout.depth == "float" else 0
+        return pcm.count_clipped(samples) if self.header.layout.is_float else 0
 
     def _decoded(self, threads: int | None) -> Generator[Samples, None, None]:
         if self.header.packet_frames and self.reader.source.size is None:

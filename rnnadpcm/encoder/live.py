@@ -40,7 +40,7 @@ class LiveEncoder(Encoder):
 
     def write(self, file: IO[bytes], threads: int | None = None, progress: Progress | None = None) -> Totals:
         audio = self._audio
-        for samples in audio.exact(lossless=self._settings.mode == "lossless"):
+        for samples in audio.exact(self._settings):
             for packet in self._whole_packets(samples):
                 file.write(packet)
                 if audio.live:

@@ -14,6 +14,7 @@ from rnnadpcm.encoder.level import look_ahead_frames
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
+from rnnadpcm.encoder.wide import WideCoder, same_bits
 from rnnadpcm.errors import StreamError
 from rnnadpcm.format.block import BlockFormat, decode_block
 from rnnadpcm.format.container import VERSION, Header, samples_crc
@@ -21,6 +22,7 @@ from rnnadpcm.format.container.records import Kind, record_overhead
 from rnnadpcm.format.container.tags import pack_tags
 from rnnadpcm.format.container.writer import StreamWriter
 from rnnadpcm.format.model import Model
+from rnnadpcm.format.wide import WIDE_TYPES
 from rnnadpcm.measures import Moments, energy
 from rnnadpcm.settings import Exact, Settings
 from rnnadpcm.system.frame_queue import FrameQueue
@@ -70,8 +72,9 @@ class Encoder:
         self.totals = Totals()
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
-        self._layout = audio.layout_for(settings.mode)
-        self._coder = SpanCoder(self._layout, settings, model, block_frames)
+        self._layout = audio.layout_for(settings)
+        coder = WideCoder if self._layout.depth in WIDE_TYPES else SpanCoder
+        self._coder = coder(self._layout, settings, model, block_frames)
         self._waiting = FrameQueue(audio.channels)
         self._described: dict[Kind, bytes] = {Kind.TAGS: b"", Kind.METADATA: b""}
         self._opening, self._unpaid_bytes = b"", 0
@@ -102,7 +105,7 @@ class Encoder:
         return self.totals
 
     def _all_jobs(self) -> Iterator[_Job]:
-        for samples in self._audio.exact(lossless=self._settings.mode == "lossless"):
+        for samples in self._audio.exact(self._settings):
             yield from self._jobs_for(samples)
         yield from self._last_jobs()
 
@@ -185,18 +188,22 @@ class Encoder:
         blocks, signal, noise_energy = job(), Moments(), 0.0
         for start, block in zip(range(0, len(source), self._coder.block_frames), blocks, strict=True):
             wanted = source[start : start + len(block.decoded)]
-            signal = signal.then(Moments.of(wanted))
-            noise_energy += energy(np.subtract(wanted, block.decoded, dtype=np.float64))
+            if self._settings.mode != "lossless":
+                signal = signal.then(Moments.of(wanted))
+                noise_energy += energy(np.subtract(wanted, block.decoded, dtype=np.float64))
             if self._verify:
-                self._check(block, noise_energy)
+                self._check(block, wanted)
         return _CodedSpan(blocks, signal, noise_energy)
 
-    def _check(self, block: CodedBlock, noise_energy: float) -> None:
+    def _check(self, block: CodedBlock, wanted: Exact) -> None:
         try:
             decoded = decode_block(block.payload, len(block.decoded), BlockFormat(VERSION, self._layout, self._model))
         except StreamError as error:
             raise StreamError(f"verification failed: {error}") from error
-        if not np.array_equal(decoded, block.decoded) or (self._settings.mode == "lossless" and noise_energy):
+        expected = rounded(wanted, self._layout.depth) if self._settings.mode == "lossless" else block.decoded
+        if not (
+            same_bits(decoded, expected) if self._layout.depth in WIDE_TYPES else np.array_equal(decoded, expected)
+        ):
             raise StreamError("verification failed: a block does not decode to the samples that it should")
 
     def _pack(self, span: _CodedSpan) -> bytes:

@@ -98,7 +98,7 @@ def _restore(reader: StreamReader, target: File | None, running: Running) -> Rep
 def _convert(reader: StreamReader, target: File, options: DecodeOptions, running: Running) -> Report:
     with _decoder_for(reader, options) as decoder:
         form = output_format(decoder, target, options)
-        if decoder.header.layout.depth == "float" and form.encoding.bits and not options.encoding:
+        if decoder.header.layout.is_float and form.encoding.bits and not options.encoding:
             decoder.warnings.append(
                 f"{form.container} cannot hold floats, so they became {form.encoding.sample_format}"
             )

@@ -28,10 +28,9 @@ def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[
     if signatures.is_stream(source.peek(4)):
         with decoder_for(StreamReader(source)) as decoder:
             header, layout = decoder.header, decoder.header.layout
-            yield (
-                decoder.pieces(threads=1),
-                Audio(layout.rate, layout.channels, header.sample_format, tags=decoder.tags),
-            )
+            audio = Audio(layout.rate, layout.channels, header.sample_format, tags=decoder.tags)
+            audio.chunks = decoder.pieces(threads=1)
+            yield audio.exact(), audio
     else:
         with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:
             yield audio.exact(), audio

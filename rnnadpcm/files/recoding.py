@@ -17,7 +17,7 @@ def stream_audio(reader: StreamReader, threads: int | None) -> Iterator[Audio]:
     with decoder_for(reader) as decoder, closing(decoder.pieces(threads)) as pieces:
         layout, sample_format = decoder.header.layout, decoder.header.sample_format
         if sample_format not in pcm.FORMATS and depth_of(sample_format) != layout.depth:
-            sample_format = "FLOAT" if layout.depth == "float" else f"PCM_{layout.depth}"
+            sample_format = "FLOAT" if layout.is_float else f"PCM_{layout.depth[-2:]}"
         audio = Audio(layout.rate, layout.channels, sample_format, decoder.frames, pieces, warnings=decoder.warnings)
         audio.tags, audio.metadata = decoder.tags, decoder.metadata
         yield audio

@@ -12,6 +12,7 @@ from rnnadpcm.format.glitches import NO_GLITCHES, restore_glitches, split_glitch
 from rnnadpcm.format.grids import GRIDS, LONGEST_BLOCK, Kind, check
 from rnnadpcm.format.links import Link, split_link
 from rnnadpcm.format.model import Model
+from rnnadpcm.format.wide import WIDE_TYPES, split_wide, top_layout, widen
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth, Layout, Samples
 
@@ -82,6 +83,12 @@ def decode_block(
 ) -> Samples:
     """Decode a block, or only some channels as far as frame `stop`. `predictions` stand in for the samples."""
     version, layout, model = form
+    if layout.depth in WIDE_TYPES:
+        remainders, payload = split_wide(payload, layout.channels)
+        tops = decode_block(payload, frames, form._replace(layout=top_layout(layout)), channels, stop)
+        return widen(
+            tops, remainders if channels is None else [remainders[each] for each in channels], frames, layout.depth
+        )
     stop = frames if stop is None else min(stop, frames)
     check(0 < frames <= (LONGEST_BLOCK if version > 1 else BLOCK_FRAMES), "length")
     parts = _split_channels(payload, layout.channels)

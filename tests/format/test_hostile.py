@@ -17,8 +17,6 @@ def test_no_stream_decodes_to_a_subnormal_constant():
     """Its samples and their checksum would depend on whether the process flushes such numbers to zero."""
     samples = np.full(100, 1e-40, np.float32)
     assert not rnnadpcm.decode(rnnadpcm.encode(samples, 8000))[0].any()
-    with pytest.raises(rnnadpcm.SettingsError):
-        rnnadpcm.encode(samples, 8000, lossless=True)
     with pytest.raises(rnnadpcm.DamagedError):
         payload = bytes([Kind.CONSTANT]) + samples[0].tobytes()
         decode_block(payload, 100, BlockFormat(1, Layout(8000, 1, "float"), choose_model("rnn", 8000)))

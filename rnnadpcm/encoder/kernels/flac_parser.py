@@ -11,7 +11,7 @@ from numpy import uint64 as u64
 from rnnadpcm.format.kernels import flac_memory as flac
 from rnnadpcm.format.kernels import flac_model as model
 from rnnadpcm.format.kernels.flac_memory import MAX_BLOCK_SIZE, NUMBER_LOW_BITS, SPARE_WORDS
-from rnnadpcm.format.kernels.rangecoder import code_number
+from rnnadpcm.format.kernels.rangecoder import bit_length, code_number
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
 Parser = tuple[Record, Array, Array]
@@ -97,7 +97,7 @@ def _read_header(parser: Parser) -> int:
     for context in range(len(flac.HEADER_WIDTHS)):
         _note_like_last(parser, context, _take(parser, flac.HEADER_WIDTHS[context]))
     first = _take(parser, 8)
-    ones = 8 - model.bit_length(first ^ 0xFF)
+    ones = 8 - bit_length(first ^ 0xFF)
     if ones == 8 or model.channel_count(work.last[flac.ASSIGNMENT]) != work.channels:
         return 0
     number = first & 0x7F >> ones
@@ -201,7 +201,7 @@ def _missed_bits(work: Record, signal: Array, floats: Array, window: int, order:
     model.guess_coefficients(work, order, shift)
     total = 0
     for i in range(order):
-        total += model.bit_length(abs(work.coefficients[i] - work.guesses[i]))
+        total += bit_length(abs(work.coefficients[i] - work.guesses[i]))
     return total
 
 

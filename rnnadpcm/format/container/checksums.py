@@ -13,8 +13,11 @@ CRC_BYTES = 4
 
 
 def samples_crc(samples: Samples, crc: int = 0) -> int:
-    """Extend the checksum of a run of samples. Adding zero turns -0 into +0."""
-    return zlib.crc32(np.ascontiguousarray(samples + np.float32(0), "<f4").data, crc)
+    """Extend the checksum of a run of samples. -0 counts as +0, and is told by its bits so that no NaN changes."""
+    bits = samples.view(f"i{samples.itemsize}")
+    return zlib.crc32(
+        np.ascontiguousarray(bits * (bits != np.iinfo(bits.dtype).min), f"<i{samples.itemsize}").data, crc
+    )
 
 
 def pieces_crc(pieces: Iterable[Samples]) -> int:

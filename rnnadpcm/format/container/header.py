@@ -30,7 +30,9 @@ NO_AUDIO = Layout(0, 0, "16")
 """The layout of a stored file that the encoder could not read as audio."""
 
 # A value's code is its place in its table, so these only ever grow at the end.
-_DEPTHS: tuple[Depth, ...] = ("16", "24", "float", "32")
+_DEPTHS: tuple[Depth, ...] = ("16", "24", "float", "32", "int32", "float32", "float64")
+_FORMAT_1_DEPTHS, _PACKET_DEPTHS = 3, 4
+"""Format 1 and packets have only the first so many."""
 _MODES: tuple[Mode, ...] = ("quality", "bitrate", "snr", "max_error", "lossless", "bits")
 _TUNES: tuple[Tune, ...] = ("perceptual", "snr")
 SAMPLE_FORMATS = (
@@ -187,7 +189,7 @@ def read_header(source: Input) -> Opening:
 def _parse_header(fields: Fields, version: int) -> Header:
     rate, channels = fields.varint(), fields.varint()
     shape, sample_format, coding = fields.take(3)
-    layout = Layout(rate, channels, _named(_DEPTHS, shape >> 5, "depth"))
+    layout = Layout(rate, channels, _named(_DEPTHS if version > 1 else _DEPTHS[:_FORMAT_1_DEPTHS], shape >> 5, "depth"))
     settings = Settings(
         _named(_MODES, coding >> 4, "mode"), fields.varint() / 1000, coding & 7, _TUNES[coding >> 3 & 1]
     )
@@ -221,7 +223,12 @@ def _with_optional_fields(header: Header, fields: Fields, flags: int) -> Header:
     )
     if _Field.PACKETS in found:
         frames = Fields(found[_Field.PACKETS], fields.complaint).varint()
-        if not frames or header.block_frames % frames or flags & _RESTORES:
+        if (
+            not frames
+            or header.block_frames % frames
+            or flags & _RESTORES
+            or header.layout.depth in _DEPTHS[_PACKET_DEPTHS:]
+        ):
             raise DamagedError(fields.complaint)
         header = replace(header, packet_frames=frames)
     return replace(header, model_data=found.get(_Field.MODEL, b""), original=original if flags & _RESTORES else None)

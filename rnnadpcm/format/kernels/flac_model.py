@@ -4,7 +4,6 @@ The guesses follow the textbook method that the common encoders use. A wrong gue
 Indices in the inner loops are unsigned, which spares Numba's test for negative ones.
 """
 
-from numba.cpython.unsafe.numbers import leading_zeros
 from numpy import float64 as f64
 from numpy import int64 as i64
 from numpy import uint64 as u64
@@ -21,17 +20,13 @@ from rnnadpcm.format.kernels.flac_memory import (
     SIDE_RIGHT,
     WINDOWS,
 )
+from rnnadpcm.format.kernels.rangecoder import bit_length
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
 TAPER_SHARES = (4, 12)
 """Windows 0 and 1 are Tukey's, and rise over this part of a block: libFLAC's at its default and at its best."""
 HALF_PI = 1.5707963267948966
 LARGEST_FIT = 32768.0
-
-
-@inline
-def bit_length(number: int) -> int:
-    return 64 - int(leading_zeros(i64(number)))
 
 
 @inline

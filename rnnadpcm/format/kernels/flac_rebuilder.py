@@ -10,7 +10,7 @@ from numpy import uint64 as u64
 from rnnadpcm.format.kernels import flac_memory as flac
 from rnnadpcm.format.kernels import flac_model as model
 from rnnadpcm.format.kernels.flac_memory import MAX_BLOCK_SIZE, NUMBER_LOW_BITS, SPARE_WORDS
-from rnnadpcm.format.kernels.rangecoder import code_number
+from rnnadpcm.format.kernels.rangecoder import bit_length, code_number
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
 Plan = tuple[Record, Array, Array]
@@ -115,7 +115,7 @@ def _put_header(work: Record, plan: Plan, out: Array) -> int:
 @kernel
 def _put_number(work: Record, out: Array, number: int) -> None:
     """As UTF-8 would, in the fewest bytes."""
-    following = 0 if number < 0x80 else (model.bit_length(number) - 2) // 5
+    following = 0 if number < 0x80 else (bit_length(number) - 2) // 5
     _put(work, out, number >> 6 * following | (0xFF80 >> following if following else 0), 8)
     for place in range(following - 1, -1, -1):
         _put(work, out, 0x80 | (number >> 6 * place) & 0x3F, 8)

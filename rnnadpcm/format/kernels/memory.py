@@ -39,3 +39,10 @@ CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", 
 
 FINAL_BATCH = np.dtype([("slots", "i8", BATCH), ("scores", "f4", (2, BATCH)), ("pending", "f4", 32)], align=True)
 """Where a batch's snapshots are, its scores, and the smoother's unfinished sums."""
+
+REMAINDER_JOB = np.dtype(
+    [(name, "i8") for name in ("native_unit", "native_precision", "largest", "unit", "precision")]
+    + [(name, "?") for name in ("reading", "misses", "prefer_cells", "failed")],
+    align=True,
+)
+"""The samples' own system of numbers with its highest rank, and the one in use. Without `misses` nothing is coded."""

@@ -74,6 +74,27 @@ def _code_bit(coder: Record, data: Array, zeros: int, bit: int, reading: bool) -
     return bit
 
 
+@inline
+def bit_length(number: int | u64) -> int:
+    return 64 - int(leading_zeros(int64(number)))
+
+
+@inline
+def code_bits(coder: Record, data: Array, value: u64, width: int, reading: bool) -> u64:
+    """Write or read the low `width` bits of a value, which are all equally likely: the lowest 32, then the rest."""
+    coded = u64(0)
+    for done in range(0, width, 32):
+        size = min(width - done, 32)
+        count, part = TOTAL >> size, int(int64(value >> u64(done))) & ((1 << size) - 1)
+        if reading:
+            part = min(int(int64(coder.low // (coder.range >> u64(COUNT_BITS)))), TOTAL - 1) >> (COUNT_BITS - size)
+            take(coder, data, part * count, count)
+        else:
+            put(coder, data, part * count, count)
+        coded |= u64(part) << u64(done)
+    return coded
+
+
 @kernel
 def code_numbers(coders: Array, data: Array, numbers: Array, tallies: Array, reading: Array) -> None:
     """Write or read numbers from 1 to 2^31 - 1 in Elias's gamma code, each bit under an adaptive probability.
