@@ -7,7 +7,9 @@ import numpy as np
 import soundfile
 from fuzzing import assert_finite, fuzz, rnnadpcm
 
-from rnnadpcm.audio import wav
+from rnnadpcm.audio.containers import wav
+from rnnadpcm.audio.containers.header import Shape
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.system.inputs import open_input
 
@@ -28,14 +30,15 @@ def test_one(data):
 
 def seeds():
     tone = np.sin(np.arange(40)).reshape(-1, 2) / 2
-    for container, endian in ("WAV", "LITTLE"), ("WAV", "BIG"), ("WAVEX", "FILE"), ("RF64", "FILE"):
+    for container, endian in ("WAV", "LITTLE"), ("WAV", "BIG"), ("WAVEX", "FILE"), ("RF64", "FILE"), ("W64", "FILE"):
         for subtype in (*wav.SAMPLE_FORMATS, "IMA_ADPCM", "MS_ADPCM"):
             if soundfile.check_format(container, subtype, endian):
                 file = io.BytesIO()
                 soundfile.write(file, tone, 8000, subtype, endian, container)
                 yield file.getvalue()
     for frames in None, 0, 20:
-        yield wav.pack_header(8000, 1, "PCM_16", frames, {"title": "odd"}) + bytes(40) + wav._pack_info({"date": "1"})
+        header = wav.pack_header(Shape(8000, 1, "PCM_16"), frames, Metadata(tags={"title": "odd", "speaker": "Ada"}))
+        yield header + bytes(40) + b"LIST\16\0\0\0INFOICRD\2\0\0\0001\0"
 
 
 if __name__ == "__main__":

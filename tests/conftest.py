@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, settings
 
 import rnnadpcm
 from rnnadpcm.cli.program import program
+from rnnadpcm.files.loading import load_audio
 from rnnadpcm.runtime import loader
 from rnnadpcm.runtime.building import declared_kernels
 
@@ -99,6 +100,17 @@ def talk(here, speech):
     """talk.wav, half a second of speech, and its samples."""
     soundfile.write("talk.wav", speech[:4001], 8000)
     return speech[:4001]
+
+
+@pytest.fixture(params=["name", "pipe"])
+def load(request, here):
+    """Read bytes as audio, from a file and from a pipe."""
+
+    def from_bytes(data, name="misnamed.raw"):
+        Path(name).write_bytes(data)
+        return load_audio(name if request.param == "name" else Pipe(data))
+
+    return from_bytes
 
 
 @pytest.fixture

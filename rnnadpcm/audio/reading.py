@@ -1,15 +1,26 @@
-"""Opening any audio file or pipe. Content decides the format, never the name."""
+"""Opening any audio file or pipe. Content decides the format wherever it can."""
 
-import struct
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from rnnadpcm.audio import pcm, signatures, sphere, wav
-from rnnadpcm.audio.source import Audio, read_pcm
-from rnnadpcm.errors import AudioError
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.containers import aiff, au, caf, sphere, wav
+from rnnadpcm.audio.containers.header import Header
+from rnnadpcm.audio.lookahead import Lookahead
+from rnnadpcm.audio.metadata import appended
+from rnnadpcm.audio.metadata.model import Metadata
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.audio.uncompressed import read_uncompressed
 from rnnadpcm.system.inputs import Input
+
+_CONTAINERS: dict[Callable[[bytes], bool], Callable[[Lookahead], Header]] = {
+    wav.is_wav: wav.read_header,
+    sphere.is_sphere: sphere.read_header,
+    aiff.is_aiff: aiff.read_header,
+    au.is_au: au.read_header,
+    caf.is_caf: caf.read_header,
+}
 
 
 class RawFormat(NamedTuple):
@@ -22,40 +33,34 @@ class RawFormat(NamedTuple):
 
 @contextmanager
 def open_audio(source: Input, raw: RawFormat | None = None) -> Iterator[Audio]:
-    """Uncompressed WAV, SPHERE and raw samples are streamed. Other formats are copied out of a pipe first."""
-    opening = source.peek(12)
-    if raw:
-        yield read_pcm(source, raw.encoding, raw.rate, raw.channels, None)
-    elif opening.startswith(sphere.MAGIC):
-        yield sphere.read_sphere(source)
-    elif (header := wav.peek_header(source) if wav.is_wav(opening) else None) and (encoding := header.encoding()):
-        yield wav.read_wav(source, header, encoding)
+    """Uncompressed samples are streamed. Compressed audio is copied out of a pipe first."""
+    header = Header(rate=raw.rate, channels=raw.channels, encoding=raw.encoding) if raw else read_header(source)
+    if header and header.encoding:
+        yield read_uncompressed(source, header, header.encoding)
     else:
-        with _open_with_libsndfile(source, header) as audio:
+        from rnnadpcm.audio.compressed.opening import open_compressed
+
+        with open_compressed(source, header) as audio:
             yield audio
 
 
-@contextmanager
-def _open_with_libsndfile(source: Input, header: wav.WavHeader | None) -> Iterator[Audio]:
-    from rnnadpcm.audio import sndfile
+def read_header(source: Input) -> Header | None:
+    """None unless the file is in one of our own containers."""
+    opening = source.peek(12)
+    return next((read(Lookahead(source)) for fits, read in _CONTAINERS.items() if fits(opening)), None)
 
-    opening = source.peek(signatures.SIGNATURE_BYTES)
-    explain = partial(signatures.explain_refusal, opening)
-    # libsndfile takes these for MPEG layer I, but they open headerless audio (-1, -257) and UTF-16 text.
-    if opening.startswith((b"\xff\xff", b"\xff\xfe")):
-        raise AudioError(explain(""))
-    if header:
-        explain = partial(signatures.explain_wav_refusal, header.code)
-    unfinished = header is not None and header.unfinished
-    with ExitStack() as stack:
-        file = source.file
-        if source.size is None or source.status is None or source.origin or unfinished:
-            file = stack.enter_context(source.spooled())
-        if header and unfinished:
-            file.seek(header.data_at - 4)
-            file.write(struct.pack("I", wav.UNKNOWN_SIZE))
-            file.flush()
-        audio = stack.enter_context(sndfile.read_audio(file, header, explain))
-        if unfinished:
-            audio.warnings.append(wav.UNFINISHED_WARNING)
-        yield audio
+
+def read_metadata(source: Input, gap: int | None) -> Metadata:
+    """That of an uncompressed or a FLAC file whose audio was taken out at byte `gap`."""
+    ahead, header = Lookahead(source), read_header(source)
+    if header is None:
+        from rnnadpcm.audio.compressed import flac
+
+        metadata = Metadata()
+        if ahead.at(start := appended.read_tags(metadata, ahead, 0), len(flac.MAGIC)) == flac.MAGIC:
+            flac.read_metadata(metadata, ahead, start)
+        return metadata
+    if header.size is not None:
+        header.start = (header.start if gap is None else gap) - header.size
+        header.read_trailer(ahead)
+    return header

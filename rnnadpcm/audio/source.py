@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.audio import pcm
+from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.scaling import BELOW_ONE, LARGEST_FLOAT
 from rnnadpcm.format.wide import WIDE_TYPES
 from rnnadpcm.settings import Depth, Exact, Layout, Samples, Settings
-from rnnadpcm.system.inputs import Input
 
 CHUNK_FRAMES = 1 << 16
-_PIPE_CHUNK_FRAMES = 1 << 12
 
 _DEPTHS: dict[str, Depth] = {
     **dict.fromkeys(("PCM_24", "ALAC_20", "ALAC_24", "DWVW_24"), "24"),
@@ -35,8 +34,8 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Audio:
-    """Audio that can be read once. Reading may add to `tags` and `warnings`."""
+class Audio(Metadata):
+    """Audio that can be read once. Reading may add to its metadata and its warnings."""
 
     rate: int
     channels: int
@@ -50,14 +49,20 @@ class Audio:
     """False for an array of floats that is to be rounded to an integer `sample_format`."""
     live: bool = False
     """Whether the next chunk may be long in coming."""
-    tags: dict[str, str] = field(default_factory=dict)
-    metadata: bytes = b""
-    """What the source says of its audio besides tags. A stream keeps it without looking inside."""
     stored: Stored | None = None
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_layout(self.rate, self.channels)
+
+    @property
+    def metadata(self) -> bytes:
+        """The extras, which a stream keeps without looking inside."""
+        return self.packed_extras()
+
+    @metadata.setter
+    def metadata(self, packed: bytes) -> None:
+        self.extras = parse_extras(packed)
 
     @property
     def layout(self) -> Layout:
@@ -127,29 +132,3 @@ def clipping_warning(count: int) -> str:
 
 def _were(count: int) -> str:
     return "1 sample was" if count == 1 else f"{count} samples were"
-
-
-def read_pcm(source: Input, encoding: pcm.Encoding, rate: int, channels: int, size: int | None) -> Audio:
-    """The uncompressed audio that starts here and takes `size` bytes, or all that are left."""
-    audio = Audio(
-        rate, channels, encoding.sample_format, live=source.size is None, stored=Stored(source.position, encoding)
-    )
-    frame_bytes = channels * encoding.width
-    chunk_bytes = frame_bytes * (_PIPE_CHUNK_FRAMES if audio.live else CHUNK_FRAMES)
-
-    def chunks() -> Iterator[pcm.Floats]:
-        done = 0
-        while data := source.read_some(frame_bytes, chunk_bytes if size is None else min(chunk_bytes, size - done)):
-            done += len(data)
-            yield pcm.unpack(data[: len(data) - len(data) % frame_bytes], encoding).reshape(-1, channels)
-        if size is not None and done // frame_bytes < size // frame_bytes:
-            audio.warn_cut(done // frame_bytes, size // frame_bytes)
-        elif (spare := done % frame_bytes) and not (spare == 1 and done % 2 == 0):  # Not just a pad to an even size.
-            audio.warnings.append(f"the last frame is incomplete ({spare} of {frame_bytes} bytes), and was dropped")
-
-    if size is not None:
-        audio.expected_frames = size // frame_bytes
-    elif source.size is not None:
-        audio.expected_frames = (source.size - source.position) // frame_bytes
-    audio.chunks = chunks()
-    return audio

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _ADVICE: dict[Remedy, str] = {
     "overwrite": "use -f to replace it",
     "raw": "for headerless audio give --raw, --rate and --channels",
+    "strip": "--strip leaves it out, and --lossless keeps it",
     "several inputs": "to take several files use -o",
 }
 _BAR_DELAY_S = 0.5

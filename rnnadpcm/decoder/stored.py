@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from rnnadpcm.audio import pcm
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.decoder.restoring import restored
@@ -32,9 +33,8 @@ class StoredDecoder(Decoder):
     def tags(self) -> dict[str, str]:
         return self._audio.tags | self.reader.tags
 
-    @property
-    def metadata(self) -> bytes:
-        return self._audio.metadata
+    def described(self) -> Metadata:
+        return Metadata(tags=self.tags, extras=list(self._audio.extras), unread=self._audio.unread)
 
     def check(self) -> None:
         """The file was checked as it was copied out."""

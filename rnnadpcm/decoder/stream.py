@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 
 from rnnadpcm.audio import pcm
+from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, SettingsError
@@ -56,9 +57,14 @@ class Decoder:
     def tags(self) -> dict[str, str]:
         return self.reader.tags
 
-    @property
-    def metadata(self) -> bytes:
-        return self.reader.metadata
+    def described(self) -> Metadata:
+        """A new copy of the tags and the extras. A pipe does not show the extras that lie in a recipe."""
+        if self.header.restores and self.reader.source.size is not None:
+            from rnnadpcm.decoder.source_metadata import source_metadata
+
+            source = source_metadata(self.reader)
+            return Metadata(tags=self.tags, extras=source.extras, unread=source.unread)
+        return Metadata(tags=self.tags, extras=parse_extras(self.reader.metadata))
 
     def within(self, frames: int) -> int:
         """How many frames the excerpt has, if the stream has this many."""

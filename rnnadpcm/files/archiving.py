@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import IO
 
 from rnnadpcm.audio import pcm
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.flac import split_flac, starts_flac
@@ -83,6 +84,7 @@ class _Archiver:
 
     def _code(self, audio: Audio, source: SourceBytes, file: IO[bytes], *, verify_blocks: bool) -> Report:
         recipe = RecipeWriter(Original(self._suffix), self._spool())
+        audio.share(Metadata(tags=audio.tags))  # The recipe holds the extras.
         if audio.stored:
             audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.stored, source, recipe)
         else:

@@ -1,10 +1,11 @@
 """Decoding or testing one file or pipe."""
 
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
 
 from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.pcm import Encoding
 from rnnadpcm.audio.writing import AudioFormat, choose_encoding, write_audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
@@ -12,6 +13,7 @@ from rnnadpcm.decoder.restoring import restored
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, FileError, SettingsError
+from rnnadpcm.files.describing import Describer
 from rnnadpcm.files.jobs import Report, Running, Status
 from rnnadpcm.format.container import Header, samples_crc
 from rnnadpcm.settings import Samples
@@ -32,6 +34,8 @@ class DecodeOptions:
     duration_s: float | None = None
     channel: int | None = None
     salvage: bool = False
+    strip: bool = False
+    """Leave out all metadata."""
 
     def __post_init__(self) -> None:
         for name, seconds in ("start", self.start_s), ("duration", self.duration_s or 0):
@@ -96,8 +100,11 @@ def _restore(reader: StreamReader, target: File | None, running: Running) -> Rep
 
 
 def _convert(reader: StreamReader, target: File, options: DecodeOptions, running: Running) -> Report:
-    with _decoder_for(reader, options) as decoder:
+    # A source's extras lie in its recipe, at the end of the stream.
+    needs_end = reader.header.restores and not (is_direct(target) or options.strip)
+    with seekable(reader) if needs_end else nullcontext(reader) as reader, _decoder_for(reader, options) as decoder:
         form = output_format(decoder, target, options)
+        describer = Describer(decoder, form, direct=is_direct(target), salvage=options.salvage)
         if decoder.header.layout.is_float and form.encoding.bits and not options.encoding:
             decoder.warnings.append(
                 f"{form.container} cannot hold floats, so they became {form.encoding.sample_format}"
@@ -108,8 +115,9 @@ def _convert(reader: StreamReader, target: File, options: DecodeOptions, running
             open_output(target, overwrite=running.overwrite, source=decoder.reader.source) as output,
             closing(_watched(decoder, running, form.encoding)) as pieces,
         ):
-            write_audio(output, form, pieces, decoder.frames)
+            left = write_audio(output, form, pieces, decoder.frames, Metadata if options.strip else describer)
         report = stream_report(decoder, name_of(target), "decoded")
+    report = replace(report, left_out=(*left.names(), *describer.left_out))
     if options.start_s and options.duration_s != 0 and not report.seconds:
         return replace(report, warnings=(*report.warnings, f"there is no audio from {options.start_s:g} s on"))
     return report
@@ -149,10 +157,7 @@ def output_format(decoder: Decoder, target: File, options: DecodeOptions) -> Aud
     # Kaldi reads only 16-bit PCM, so a pipe does not get G.711 or 8-bit samples back.
     restore = header.settings.mode == "lossless" and not (is_direct(target) and header.layout.depth == "16")
     encoding = options.encoding or choose_encoding(container, header.layout.depth, header.sample_format, restore)
-    tags = decoder.tags
-    if not restore or decoder.start or decoder.stop is not None or options.channel is not None or options.encoding:
-        tags.pop("sample_checksum", None)  # SPHERE's tools would find it false.
-    return AudioFormat(container, encoding, replace(header.layout, channels=decoder.channels), tags)
+    return AudioFormat(container, encoding, replace(header.layout, channels=decoder.channels))
 
 
 def stream_report(decoder: Decoder, output: str | None, status: Status) -> Report:

@@ -29,6 +29,8 @@ class Report:
     noise_energy: float = 0.0
     warnings: tuple[str, ...] = ()
     error: Error | None = None
+    left_out: tuple[str, ...] = ()
+    """The names of the metadata that the output cannot hold."""
     stored: bool = False
     """Whether the stream holds its source as it is, uncoded."""
     source_bytes: int = 0

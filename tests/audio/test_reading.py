@@ -1,5 +1,6 @@
 """Audio as users have it, by name and through a pipe."""
 
+import contextlib
 import io
 import struct
 import subprocess
@@ -8,47 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from audio_files import DATA, SAMPLES, TITLE, chunk, converted, riff, sphere, written
 from conftest import Pipe, needs
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rnnadpcm
 from rnnadpcm import AudioError, Error
 from rnnadpcm.files.loading import load_audio
-
-SAMPLES = np.random.default_rng(2).integers(-9000, 9000, 1001).astype("<i2")
-DATA = SAMPLES.tobytes()
-
-
-def chunk(ident, body, size=None):
-    return struct.pack("<4sI", ident, len(body) if size is None else size) + body + bytes(len(body) % 2)
-
-
-def riff(*chunks, code=1, channels=1, rate=8000):
-    body = b"WAVE" + chunk(b"fmt ", struct.pack("<HHIIHH", code, channels, rate, 0, 2 * channels, 16))
-    return chunk(b"RIFF", body + b"".join(chunks))
-
-
-def sphere(*lines, data=DATA):
-    fields = "\n".join(["channel_count -i 1", "sample_rate -i 8000", "sample_n_bytes -i 2", *lines])
-    return f"NIST_1A\n   1024\n{fields}\nend_head\n".encode().ljust(1024) + data
-
-
-def written(samples, container, subtype=None, **options):
-    file = io.BytesIO()
-    soundfile.write(file, samples, 8000, subtype, format=container, **options)
-    return file.getvalue()
-
-
-TITLE = chunk(b"LIST", b"INFO" + chunk(b"INAM", "Café\0".encode()) + chunk(b"IENG", b"Ada\0"))
-
-
-@pytest.fixture(params=["name", "pipe"])
-def load(request, here):
-    def from_bytes(data):
-        Path("misnamed.raw").write_bytes(data)
-        return load_audio("misnamed.raw" if request.param == "name" else Pipe(data))
-
-    return from_bytes
 
 
 @pytest.mark.parametrize(
@@ -74,6 +42,9 @@ WHOLE = {
     "ID3 after": riff(chunk(b"data", DATA)) + b"TAG" + b"x" * 125,
     "zeros after": riff(chunk(b"data", DATA)) + bytes(500),
     **{f"pipe {size:x}": riff(chunk(b"data", DATA, size)) for size in (0xFFFFFFFF, 0x7FFFF000, 0x7FFFFFFF, 1 << 31)},
+    "a pad that is not zero": riff(chunk(b"data", DATA), chunk(b"iXML", b"odd")[:-1] + b" ", TITLE),
+    "a last chunk cut short": riff(chunk(b"data", DATA), TITLE)[:-9],
+    "format after the audio": chunk(b"RIFF", b"WAVE" + chunk(b"data", DATA) + riff()[12:]),
     "SPHERE with no coding": sphere("sample_count -i 1001"),
     "SPHERE with no count": sphere(),
 }
@@ -88,7 +59,22 @@ def test_odd_but_whole_files_get_no_warning(load, kind):
 
 FLAWED = {
     "size 0": (riff(chunk(b"data", DATA, 0)), 1001, "no length"),
-    "size too small": (riff(chunk(b"data", DATA, 1000)), 500, "left out"),
+    "size too small": (riff(chunk(b"data", DATA, 1000)), 1001, "too short a length"),
+    "size too small, then muted": (
+        riff(chunk(b"data", DATA[:1000] + bytes(4000) + DATA[1000:], 1000)),
+        None,
+        "too short",
+    ),
+    "SPHERE count too small": (sphere("sample_count -i 1000"), 1001, "too short a length"),
+    **{
+        f"{container} size too small": (
+            written(SAMPLES[:500], container) + SAMPLES[500:].astype(order).tobytes(),
+            1001,
+            "too short",
+        )
+        for container, order in (("AIFF", ">i2"), ("AU", ">i2"), ("CAF", ">i2"), ("W64", "<i2"), ("RF64", "<i2"))
+    },
+    "junk after the last chunk": (riff(chunk(b"data", DATA), TITLE) + b"\xff" * 99, 1001, "neither audio nor"),
     "cut WAV": (riff(chunk(b"data", DATA))[: 44 + 1201], 600, "600 of 1001"),
     "cut SPHERE": (sphere("sample_count -i 1001", data=DATA[:1200]), 600, "600 of 1001"),
     "cut AIFF": (written(SAMPLES, "AIFF")[:-802], 600, "cut short"),
@@ -100,7 +86,8 @@ FLAWED = {
 def test_flawed_files_give_what_is_there_and_one_warning(load, kind):
     data, frames, words = FLAWED[kind]
     samples, audio = load(data)
-    assert np.array_equal(samples[:, 0] * 32768, SAMPLES[:frames])
+    wanted = SAMPLES[:frames] if frames else np.insert(SAMPLES, 500, np.zeros(2000))
+    assert np.array_equal(samples[:, 0] * 32768, wanted)
     assert len(audio.warnings) == 1
     assert words in audio.warnings[0]
 
@@ -172,16 +159,19 @@ REFUSED = {
     "empty": b"",
     "text, not audio": "He said: déjà vu.\n".encode() * 99,
     "no audio header": b"\xff\xff\0\0" + DATA,
-    "M4A.*ffmpeg": b"\0\0\0\x1cftypM4A " + bytes(99),
-    "G.726.*ffmpeg": riff(chunk(b"data", DATA), code=0x45),
+    "M4A cannot be read": b"\0\0\0\x1cftypM4A " + bytes(99),
+    "joined": riff(chunk(b"data", DATA), TITLE) * 2,
+    "files are joined": sphere("sample_count -i 1001") * 2,
+    "audio files are joined": written(SAMPLES, "FLAC") * 2,
+    "block align": riff(chunk(b"data", DATA)).replace(b"\2\0\x10\0", b"\3\0\x10\0", 1),
+    "not interleaved": sphere("channel_count -i 2", "channels_interleaved -s5 FALSE"),
     "shorten.*sph2pipe": sphere("sample_coding -s26 pcm,embedded-shorten-v2.00"),
     "WAV header is incomplete": riff()[:30],
     "SPHERE header is incomplete": sphere()[:100],
     "sample_count is not a number": sphere("sample_count -i many"),
     "256 channels": riff(chunk(b"data", DATA), channels=257),
     "sample rate": riff(chunk(b"data", DATA), rate=0),
-    "past the limit": riff(chunk(b"JUNK", b"", 0xF0000000)),
-    "chained": written(SAMPLES, "OGG") * 2,
+    "(past the limit|incomplete)": riff(chunk(b"JUNK", b"", 0xF0000000)),
 }
 
 
@@ -207,3 +197,48 @@ def test_mangled_headers_give_finite_audio_or_our_error(data, changes, cut):
     else:
         assert np.isfinite(samples).all()
         assert samples.size <= len(data)
+
+
+@pytest.mark.parametrize("container", ["W64", "AIFF", "AU", "CAF"])
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT", "ULAW"])
+def test_mangled_containers_give_finite_audio_or_our_error(container, subtype):
+    data, random = written(SAMPLES[:20], container, subtype), np.random.default_rng(4)
+    for _ in range(100):
+        mangled = bytearray(data[: len(data) - random.integers(30)])
+        mangled[random.integers(4, min(len(mangled), 120))] = random.integers(256)
+        with contextlib.suppress(AudioError):
+            assert np.isfinite(load_audio(Pipe(bytes(mangled)))[0]).all()
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.w64", "pcm_f32le"),
+        ("a.aiff", "pcm_s16le"),
+        ("a.aiff", "pcm_f64be"),
+        ("a.caf", "pcm_s24le"),
+        ("a.au", "pcm_s32be"),
+    ],
+)
+def test_uncompressed_files_from_ffmpeg(load, name, codec):
+    samples, audio = load(converted(name, "-c:a", codec, samples=SAMPLES[:1000]))
+    assert np.array_equal(samples[:, 0] * 32768, SAMPLES[:1000])
+    assert audio.warnings == []
+    assert audio.stored
+
+
+def test_gsm_of_an_odd_number_of_blocks_with_no_count_ends_without_noise(load):
+    data = bytearray(written(SAMPLES[:960], "WAV", "GSM610"))
+    struct.pack_into("<I", data, data.index(b"fact") + 8, 0x7FFFF000)
+    struct.pack_into("<I", data, data.index(b"data") + 4, 0x7FFFF000)
+    samples, audio = load(bytes(data))
+    assert (len(samples), audio.warnings) == (960, [])
+
+
+@pytest.mark.parametrize("name", ["a.sln12", "a.sln16", "a.sln48", "a.PCMU", "a.r8"])
+def test_a_folder_of_a_telephone_switch_is_encoded(cli, name):
+    Path("calls").mkdir()
+    Path("calls", name).write_bytes(DATA)
+    cli("encode", "calls", "out", "--raw", "s16le", "--rate", 12000)
+    assert rnnadpcm.info(f"out/{name}.rna").frames == len(SAMPLES)

@@ -10,7 +10,10 @@ import soundfile
 from conftest import read16
 
 import rnnadpcm
-from rnnadpcm.audio import pcm, wav
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.containers import wav
+from rnnadpcm.audio.containers.header import Shape
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.writing import AudioFormat, write_audio
 from rnnadpcm.files.loading import load_audio
 from rnnadpcm.settings import Layout
@@ -84,7 +87,8 @@ def test_soundfile_reads_the_tags(cli, talk, suffix):
 def test_a_long_tag_does_not_spoil_an_aiff(cli, talk):
     rnnadpcm.write("a.rna", talk, 8000, tags={"title": "x" * 8000, "comment": "x" * 9000})
     cli("decode", "a.rna", "a.aiff")
-    assert load_audio("a.aiff")[1].tags == {"title": "x" * 8000}
+    assert load_audio("a.aiff")[1].tags == {"title": "x" * 8000, "comment": "x" * 9000}
+    assert np.array_equal(read16("a.aiff"), rnnadpcm.read("a.rna", dtype="int16")[0])
 
 
 def test_sphere_fields_survive_but_not_a_false_checksum(cli, talk):
@@ -102,12 +106,12 @@ def test_sphere_fields_survive_but_not_a_false_checksum(cli, talk):
 def test_a_wav_past_the_limit_becomes_rf64(monkeypatch, speech, frames):
     monkeypatch.setattr(wav, "MAX_RIFF_BYTES", 5000)
     file, samples = io.BytesIO(), (speech[:3000, None] / 32768).astype(np.float32)
-    form = AudioFormat("wav", pcm.Encoding("PCM_16"), Layout(8000, 1, "16"), {})
+    form = AudioFormat("wav", pcm.Encoding("PCM_16"), Layout(8000, 1, "16"))
     write_audio(Output(file, rewritable=True), form, np.split(samples, 3), frames)
     assert file.getvalue().startswith(b"RF64")
     assert np.array_equal(soundfile.read(io.BytesIO(file.getvalue()), always_2d=True)[0], samples)
 
 
 def test_the_limit_is_4_gib():
-    assert wav.pack_header(8000, 1, "PCM_16", 2**31 - 2**16, {}).startswith(b"RIFF")
-    assert wav.pack_header(8000, 1, "PCM_16", 2**31, {}).startswith(b"RF64")
+    assert wav.pack_header(Shape(8000, 1, "PCM_16"), 2**31 - 2**16, Metadata()).startswith(b"RIFF")
+    assert wav.pack_header(Shape(8000, 1, "PCM_16"), 2**31, Metadata()).startswith(b"RF64")

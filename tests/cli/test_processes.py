@@ -15,11 +15,14 @@ import soundfile
 from conftest import COMMAND, contents, needs, read16, run, wait_until
 
 import rnnadpcm
-from rnnadpcm.audio import wav
+from rnnadpcm.audio.containers import wav
+from rnnadpcm.audio.containers.header import Shape
+from rnnadpcm.audio.metadata.model import Metadata
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-ENDLESS_WAV = wav.pack_header(8000, 1, "PCM_16", None, {})
+TELEPHONE = Shape(8000, 1, "PCM_16")
+ENDLESS_WAV = wav.pack_header(TELEPHONE, None, Metadata())
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,7 @@ def test_pipes_give_the_bytes_of_files(here, long_speech, long_stream):
     Path("a.rna").write_bytes(long_stream)
     sized = run("decode", "a.rna", "-")
     assert (sized.stdout, sized.stderr) == (
-        wav.pack_header(8000, 1, "PCM_16", 140_000, {}) + long_speech.tobytes(),
+        wav.pack_header(TELEPHONE, 140_000, Metadata()) + long_speech.tobytes(),
         b"",
     )
     assert run("decode", "-", "-", input=long_stream).stdout == ENDLESS_WAV + long_speech.tobytes()
@@ -61,7 +64,7 @@ def test_g711_is_16_bit_on_stdout(talk):
 
 def test_tags_that_follow_long_piped_audio_are_kept(long_speech):
     tagged = (
-        wav.pack_header(8000, 1, "PCM_16", 140_000, {}) + long_speech.tobytes() + b"LIST\16\0\0\0INFOINAM\2\0\0\0a\0"
+        wav.pack_header(TELEPHONE, 140_000, Metadata()) + long_speech.tobytes() + b"LIST\16\0\0\0INFOINAM\2\0\0\0a\0"
     )
     assert rnnadpcm.info(io.BytesIO(run("encode", "-", input=tagged).stdout)).tags == {"title": "a"}
 

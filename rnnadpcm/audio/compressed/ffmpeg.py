@@ -1,0 +1,123 @@
+"""Whatever libsndfile cannot read rightly, through PyAV, which the `av` extra installs."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import IO, Any
+
+import av
+import numpy as np
+
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.compressed.silence import Silence
+from rnnadpcm.audio.compressed.sndfile import UnreadableError
+from rnnadpcm.audio.metadata.model import Metadata
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.errors import AudioError
+
+_DEMUXERS = (
+    "mov,matroska,ogg,asf,avi,flv,mpeg,mpegts,mxf,rm,wav,w64,aiff,caf,au,nistsphere,"
+    "flac,wv,ape,tta,tak,shn,amr,aac,ac3,eac3,dss,qcp"
+)
+"""Only files that hold their own audio. FFmpeg would also follow playlists, to other files and over the network."""
+_BY_SUFFIX = {".gsm": "gsm", ".g722": "g722", ".g729": "g729", ".mp3": "mp3", ".mp2": "mp3"}
+"""These have no header that tells."""
+_EXACT_FORMATS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
+_SOUNDFILE_NAMES = {"mp3": "MPEG_LAYER_III", "gsm": "GSM610", "pcm_mulaw": "ULAW", "pcm_alaw": "ALAW"}
+_KEYS = {"track": "tracknumber", "encoder": "software"}
+_NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "DURATION", "iTunSMPB"}
+_SHORTEST_GAP_S = 0.05
+"""Timestamps are rounded, and wander by less than this."""
+
+
+def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | None) -> Audio:
+    """The one sound track. Its tags go into `metadata`, unless those were read already."""
+    container = stack.enter_context(_open(file, suffix))
+    tracks = container.streams.audio
+    if len(tracks) != 1:
+        raise AudioError(f"it has {len(tracks) or 'no'} sound tracks, and a stream holds one")
+    track, decoder = tracks[0], tracks[0].codec_context
+    if decoder is None:
+        raise AudioError("FFmpeg has no decoder for its audio")
+    decoder.options = {"err_detect": "crccheck+explode"}
+    if metadata is not None:
+        _read_metadata(container, track, metadata)
+    failures: list[Exception] = []
+    frames = _frames(container, track, failures)
+    first = next(frames, None)
+    if first is None:
+        raise UnreadableError("FFmpeg finds no audio in it")
+    sample_format = _sample_format(decoder, first)
+    audio = Audio(first.rate, first.layout.nb_channels, sample_format, on_grid=sample_format in pcm.FORMATS)
+    if track.duration and track.time_base:
+        audio.expected_frames = int(track.duration * track.time_base * audio.rate)
+    audio.chunks = _chunks(audio, first, frames, failures)
+    return audio
+
+
+def _open(file: IO[bytes], suffix: str) -> Any:
+    """By descriptor: FFmpeg then calls no Python, where it would take an interruption for the end of the file."""
+    options = {"fd": str(file.fileno()), "protocol_whitelist": "fd"}
+    for demuxer in dict.fromkeys([None, _BY_SUFFIX.get(suffix)]):
+        io.FileIO(file.fileno(), closefd=False).seek(0)
+        try:
+            allowed = {"format_whitelist": demuxer or _DEMUXERS}
+            return av.open("fd:", format=demuxer, container_options=options | allowed)
+        except av.FFmpegError as error:
+            reason = error.strerror
+    raise UnreadableError(f"FFmpeg says: {reason}")
+
+
+def _frames(container: Any, track: Any, failures: list[Exception]) -> Iterator[Any]:
+    """Up to the end, or to damage after which nothing decodes. That is noted in `failures`."""
+    try:
+        for packet in container.demux(track):
+            try:
+                frames = packet.decode()
+            except av.FFmpegError as error:
+                failures.append(error)
+                continue
+            if frames and failures and packet.size:
+                raise AudioError(f"the {track.codec_context.name} data is damaged, and more audio follows")
+            yield from frames
+    except av.FFmpegError as error:
+        raise AudioError(f"the file is damaged (FFmpeg says: {error.strerror})") from error
+
+
+def _chunks(audio: Audio, first: Any, rest: Iterable[Any], failures: list[Exception]) -> Iterator[pcm.Floats]:
+    silence, done = Silence(audio), 0
+    for frame in chain([first], rest):
+        if (frame.rate, frame.layout.nb_channels, frame.format.name) != (audio.rate, audio.channels, first.format.name):
+            raise AudioError(f"its rate, channels or depth change after frame {done}; encode the parts one by one")
+        if frame.time is not None and first.time is not None:
+            gap = round((frame.time - first.time) * audio.rate) - done
+            if gap >= _SHORTEST_GAP_S * audio.rate:
+                yield from silence.of(gap)
+                done += gap
+        done += frame.samples
+        yield _samples(frame)
+    if failures:
+        audio.warn_cut(done, audio.expected_frames)
+    if silence.frames and audio.sample_format != "OPUS":  # Opus leaves gaps on purpose, in pauses.
+        audio.warnings.append(f"gaps in the timestamps became {silence.frames / audio.rate:.2f} s of silence")
+
+
+def _samples(frame: Any) -> pcm.Floats:
+    values = frame.to_ndarray()
+    values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
+    return pcm.to_floats(np.ascontiguousarray((values ^ 0x80).view(np.int8) if values.dtype == np.uint8 else values))
+
+
+def _sample_format(decoder: Any, frame: Any) -> str:
+    codec = decoder.codec
+    if codec.canonical_name in _SOUNDFILE_NAMES or not codec.lossless:
+        return _SOUNDFILE_NAMES.get(codec.canonical_name, str(codec.canonical_name).upper())
+    name = _EXACT_FORMATS.get(frame.format.packed.name, "DOUBLE")
+    return "PCM_24" if name == "PCM_32" and 0 < decoder.bits_per_raw_sample <= 24 else name
+
+
+def _read_metadata(container: Any, track: Any, metadata: Metadata) -> None:
+    for tags in container.metadata, track.metadata:
+        pairs = (pair for pair in tags.items() if pair[0] not in _NOT_TAGS and pair != ("language", "und"))
+        metadata.add_tags((_KEYS.get(key.lower(), key), text) for key, text in pairs)

@@ -1,0 +1,110 @@
+"""MP3 and MP2, to the last frame, also where several files were joined."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+
+from rnnadpcm.audio import pcm
+from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
+from rnnadpcm.audio.lookahead import Lookahead
+from rnnadpcm.audio.metadata import appended
+from rnnadpcm.audio.metadata.model import Metadata
+from rnnadpcm.audio.source import Audio
+from rnnadpcm.errors import AudioError, FileError
+
+_FEED_BYTES = 1 << 16
+_MOST_ZEROS = 1 << 20
+"""Taggers leave padding that the tag's size does not count."""
+
+
+def first_frame(ahead: Lookahead, position: int) -> int | None:
+    """Where MPEG audio begins, if nothing but zeros comes before it."""
+    if ahead.at(position, 1) not in (b"\0", b"\xff"):
+        return None
+    data = ahead.at(position, _MOST_ZEROS)
+    position += len(data) - len(data.lstrip(b"\0"))
+    return position if next_frame(ahead, position) == position else None
+
+
+def next_frame(ahead: Lookahead, position: int) -> int | None:
+    """Where a run of valid frames is next found. Layer I is not believed: quiet headerless audio looks like it."""
+    import mutagen.mp3
+
+    try:
+        found = mutagen.mp3.MPEGInfo(ahead.source.rewound().file, position)
+    except mutagen.MutagenError:
+        return None
+    finally:
+        ahead.source.rewound()
+    return None if found.sketchy or found.layer == 1 else int(found.frame_offset)
+
+
+def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Metadata) -> Audio:
+    part = stack.enter_context(closing(_Part(ahead, start, end)))
+    audio = part.sound.audio()
+
+    def chunks() -> Iterator[pcm.Floats]:
+        nonlocal part
+        frames = promised = 0
+        while True:
+            promised = frames + (part.sound.audio().expected_frames or 0)
+            for chunk in part.sound.chunks():
+                frames += len(chunk)
+                yield chunk
+            stopped = part.close()
+            # The decoder stops at the first file's own count of frames, and at damage.
+            following = next_frame(ahead, appended.read_tags(metadata, ahead, stopped))
+            if following is None or following >= end:
+                break
+            if part.sound.failed:
+                raise AudioError(f"the MPEG audio is damaged near byte {stopped:,}, and more audio follows")
+            part, audio.expected_frames = stack.enter_context(closing(_Part(ahead, following, end))), None
+            if (part.sound.samplerate, part.sound.channels) != (audio.rate, audio.channels):
+                raise AudioError("files of different rates or channels are joined in it; encode them one by one")
+        if frames < promised:
+            audio.warn_cut(frames, promised)
+
+    audio.chunks = chunks()
+    return audio
+
+
+class _Part:
+    """Given a file with no frame count, libsndfile guesses one from its size and stops there. A pipe it reads whole."""
+
+    def __init__(self, ahead: Lookahead, start: int, end: int) -> None:
+        outlet, self._inlet = os.pipe()
+        self._pipe = os.fdopen(outlet, "rb", buffering=0)
+        self._position, self._end = start, end
+        self._error: FileError | None = None
+        self._feeder = threading.Thread(target=self._feed, args=(ahead,), daemon=True)
+        self._feeder.start()
+        try:
+            self.sound = open_sound(self._pipe, "this MPEG audio", rewind=False)
+        except UnreadableError:
+            self._stop()
+            raise
+
+    def close(self) -> int:
+        """Tell how far the decoder has read."""
+        self.sound.close()
+        return self._stop()
+
+    def _stop(self) -> int:
+        self._end = 0
+        if not self._pipe.closed:
+            with self._pipe:
+                unread = len(self._pipe.read())
+            self._feeder.join()
+            self._position -= unread
+            if self._error:
+                raise self._error
+        return self._position
+
+    def _feed(self, ahead: Lookahead) -> None:
+        with os.fdopen(self._inlet, "wb") as pipe:
+            try:
+                while data := ahead.at(self._position, max(min(_FEED_BYTES, self._end - self._position), 0)):
+                    self._position += pipe.write(data)
+            except FileError as error:
+                self._error = error

@@ -1,0 +1,34 @@
+"""The metadata of a stream that restores its source. It lies only in the recipe, so as not to be kept twice."""
+
+import tempfile
+from contextlib import suppress
+
+from rnnadpcm.audio.metadata.model import Metadata
+from rnnadpcm.audio.reading import read_metadata
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.errors import AudioError
+from rnnadpcm.format.container.records import Kind
+from rnnadpcm.format.recipe.steps import Packing, read_steps
+from rnnadpcm.system.inputs import Input, file_errors
+
+_IN_MEMORY_BYTES = 1 << 22
+
+
+def source_metadata(reader: StreamReader) -> Metadata:
+    """From a stream in a file. The source's literal bytes are read as the source was, but with no samples between."""
+    bodies = (side.body for side in reader.trailer() if side.kind == Kind.RECIPE)
+    if not any(side.kind == Kind.RECIPE for side in reader.trailer()):
+        return Metadata()
+    name, gap = reader.source.name, None
+    with file_errors(f"temporary copy of {name}"), tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as literals:
+        for step in read_steps(bodies, reader.header.layout.channels):
+            if step.packing == Packing.LITERAL:
+                literals.write(step.details)
+            elif gap is None:
+                gap = literals.tell()
+            if step.packing == Packing.FLAC:  # Its metadata all comes first.
+                break
+        literals.seek(0)
+        with suppress(AudioError):
+            return read_metadata(Input(literals, name), gap)
+    return Metadata()
