@@ -32,11 +32,16 @@ class _Container(NamedTuple):
     padded: bool = False
     """To an even size."""
     needs_length: bool = True
+    pack_trailer: Callable[[Metadata], bytes] | None = None
 
 
 _CONTAINERS = {
-    "wav": _Container(wav.SAMPLE_FORMATS, wav.pack_header, padded=True, needs_length=False),
-    "rf64": _Container(wav.SAMPLE_FORMATS, partial(wav.pack_header, rf64=True), padded=True),
+    "wav": _Container(
+        wav.SAMPLE_FORMATS, wav.pack_header, padded=True, needs_length=False, pack_trailer=wav.pack_trailer
+    ),
+    "rf64": _Container(
+        wav.SAMPLE_FORMATS, partial(wav.pack_header, rf64=True), padded=True, pack_trailer=wav.pack_trailer
+    ),
     "w64": _Container(wav.SAMPLE_FORMATS, wav.pack_wave64_header),
     "sph": _Container(sphere.SAMPLE_FORMATS, sphere.pack_header),
     "aiff": _Container(aiff.SAMPLE_FORMATS, aiff.pack_header, big_endian=True, padded=True),
@@ -114,15 +119,17 @@ def _write_uncompressed(
         file.flush()
         unsent, written = b"", written + len(piece)
     file.write(unsent)
-    if container.padded and written * shape.frame_bytes % 2 and (frames is not None or output.rewritable):
-        file.write(b"\0")
     final = describe()
+    if output.rewritable and (frames is None or final != early):
+        left = final
+        _replace_header(file, len(header), container.pack_header(shape, written, left))
+        file.seek(0, os.SEEK_END)
+    if frames is not None or output.rewritable:
+        file.write(bytes(written * shape.frame_bytes % 2 if container.padded else 0))
+        file.write(container.pack_trailer(left) if container.pack_trailer else b"")
     if not output.rewritable:
         left.tags |= {key: text for key, text in final.tags.items() if early.tags.get(key) != text}
         left.extras += final.extras[len(early.extras) :]
-    elif frames is None or final != early:
-        left = final
-        _replace_header(file, len(header), container.pack_header(shape, written, left))
     return left
 
 

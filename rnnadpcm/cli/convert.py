@@ -64,7 +64,7 @@ def run_many(request: Request, inputs: Sequence[str], out_dir: str | None, optio
     if not (request.shard or reporter.met_audio):
         reporter.found_nothing(inputs[0] if len(inputs) == 1 else "the inputs", options)
     reporter.summarise_many(work.links_out)
-    reporter.exit_if_failed()
+    reporter.finish()
 
 
 def _is_folder(output: str | None, *, by_option: bool) -> bool:

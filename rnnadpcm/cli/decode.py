@@ -24,6 +24,7 @@ from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions
 @click.option("--duration", type=float, metavar="SECONDS", help="Decode at most this much.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Only this channel, counted from 0.")
 @click.option("--salvage", is_flag=True, help="Recover a damaged stream, with silence for what is lost.")
+@click.option("--strip", is_flag=True, help="Leave out the tags and all other metadata.")
 @arguments.outputs
 @arguments.many_files
 def command(
@@ -33,6 +34,7 @@ def command(
     duration: float | None,
     channel: int | None,
     salvage: bool,
+    strip: bool,
     **rest: Any,
 ) -> None:
     """Decode a stream, a folder, a tar or a pipe (-). With -o DIR, every argument is an input.
@@ -49,5 +51,5 @@ def command(
     """
     with arguments.usage_errors():
         encoding = parse_encoding(sample_format) if sample_format else None
-        options = DecodeOptions(container, encoding, start, duration, channel, salvage)
+        options = DecodeOptions(container, encoding, start, duration, channel, salvage, strip)
     convert(arguments.Request(**rest), options)

@@ -28,6 +28,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_blo
 @click.option("--block-size", type=int, metavar="FRAMES", help="Shorter blocks make excerpts quicker, and cost bits.")
 @click.option("--verify", is_flag=True, help="Decode the stream before keeping it.")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=TEXT", help="Add a tag. May be repeated.")
+@click.option("--strip", is_flag=True, help="Leave out the source's tags and all its other metadata.")
 @arguments.raw_input
 @arguments.outputs
 @arguments.many_files
@@ -36,6 +37,7 @@ def command(
     block_size: int | None,
     verify: bool,
     tags: tuple[str, ...],
+    strip: bool,
     raw: str | None,
     rate: int | None,
     channels: int | None,
@@ -64,8 +66,8 @@ def command(
         raise click.UsageError("a tag is given as KEY=TEXT")
     # A model file is read once, here. A built-in name stands for the model that suits each file's rate.
     choice = model if model in MODEL_NAMES else read_model(model)
-    texts = dict(tag.encode(errors="replace").decode().split("=", 1) for tag in tags)
+    texts = dict(tag.split("=", 1) for tag in tags)
     convert(
         arguments.Request(**rest, also_read=[] if model in MODEL_NAMES else [model]),
-        EncodeOptions(settings, choice, verify, raw_format, texts, block_frames=block_size),
+        EncodeOptions(settings, choice, verify, raw_format, texts, block_frames=block_size, strip=strip),
     )

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import click
 
 from rnnadpcm.api import arrays
+from rnnadpcm.audio.metadata.model import tag_pairs
 from rnnadpcm.cli import arguments, messages
 from rnnadpcm.corpus.actions import choose
 from rnnadpcm.corpus.naming import is_tar
@@ -97,7 +98,7 @@ def _show(name: str, info: arrays.Info) -> None:
         f"  model   {info.model}",
         f"  size    {info.bytes:,} bytes, {info.kbps:.2f} kbit/s",
         *([f"  source  {info.original}, byte for byte"] if info.original else []),
-        *(f"  tag     {key}={text}" for key, text in info.tags.items()),
+        *(f"  tag     {key}={text}" for key, text in tag_pairs(info.tags)),
     ]
     for line in lines:
         messages.say(line, err=False)

@@ -21,6 +21,7 @@ _SUMMARY_WORDS = {
     "skipped": "skipped as done",
     "failed": "failed",
 }
+_MOST_NAMES = 100
 
 
 class Reporter:
@@ -29,6 +30,7 @@ class Reporter:
     def __init__(self, *, as_json: bool, quiet: bool) -> None:
         self._as_json, self._quiet = as_json, quiet
         self._outcomes: Counter[str] = Counter()
+        self._left_out: dict[str, None] = {}
         self._kinds: set[str] = set()
         self._seconds, self._source_bytes, self._stream_bytes, self._samples_only = 0.0, 0, 0, 0
 
@@ -45,6 +47,7 @@ class Reporter:
             messages.json_line(_row(report))
         self._outcomes[_outcome(report)] += 1
         self._samples_only += report.samples_only
+        self._left_out |= dict.fromkeys(report.left_out)
         if report.stream_bytes:
             self._kinds.add("lossless" if report.lossless else "lossy")
             self._seconds += report.seconds
@@ -80,7 +83,12 @@ class Reporter:
             parts.append(f"{messages.duration(self._seconds)} of audio, {self._size()}, {self._kind()}")
         self._say("; ".join(parts))
 
-    def exit_if_failed(self) -> None:
+    def finish(self) -> None:
+        """Name the metadata that found no place, once for the whole run, and exit if any file failed."""
+        if names := list(self._left_out):
+            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+            listed = ", ".join(names[:_MOST_NAMES]) + more
+            messages.warning(f"the output cannot hold this metadata, which stays only in the stream: {listed}")
         if self._outcomes["failed"]:
             raise click.exceptions.Exit(1)
 
@@ -119,4 +127,6 @@ def _row(report: Report) -> dict[str, object]:
     if report.status == "encoded":
         row |= {"source_bytes": report.source_bytes, "kbps": kbps(report.stream_bytes, report.seconds)}
         row["snr_db"] = snr_db(report.signal_energy, report.noise_energy)
+    if report.left_out:
+        row["left_out"] = report.left_out
     return row | {"warnings": report.warnings, "error": report.error and messages.explain(report.error)}

@@ -43,7 +43,7 @@ def run_one(request: Request, name: str, output: str | None, options: Options) -
     except Error as error:
         _tell_of_recordings(recorded, told)
         reporter.add(Report(name_of(file), output, "failed", error=error))
-    reporter.exit_if_failed()
+    reporter.finish()
 
 
 def _tell_of_recordings(name: str | None, told: Sequence[str] = ()) -> list[str]:

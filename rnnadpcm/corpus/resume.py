@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.corpus.actions import Options
@@ -73,6 +74,8 @@ def _confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
     with open_input(file) as source:
         recoded = not options.keeps_bytes and signatures.is_stream(source.peek(4))
         if recoded and recoding.stays_as_it_is(StreamReader(source), options.settings):
+            if options.strip and recoding.is_described(reader):
+                raise _Stale("it holds metadata")
             _confirm_copied(file, target)
             return replace(_skipped(file, target, reader), source_bytes=source.size or 0)
         _check_coding(header, options)
@@ -84,9 +87,12 @@ def _confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
                 raise _Stale(f"{file} has changed")
         else:
             with _audio_of(source.rewound(), options, recoded) as audio:
+                if options.strip:
+                    audio.share(Metadata())
                 _check_audio(audio, header, end, file)
             # Format 1 kept less of a source's tags.
-            if header.version > 1 and (tags, metadata) != (audio.tags | dict(options.tags), audio.metadata):
+            wanted = audio.tags | dict(options.tags), audio.extras
+            if (header.version > 1 or options.strip) and (tags, parse_extras(metadata)) != wanted:
                 raise _Stale("its tags differ")
             warnings = audio.warnings
     report = _skipped(file, target, reader)
@@ -145,7 +151,9 @@ def _confirm_decoded(file: str, target: str, options: DecodeOptions) -> Report:
             found = pieces_crc(chunk.astype(np.float32, copy=False) for chunk in audio.chunks)
         if (audio.rate, audio.channels, audio.sample_format) != (layout.rate, layout.channels, encoding.sample_format):
             raise _Stale("it has another format")
-        whole = replace(options, container=None, encoding=None) == DecodeOptions()
+        if options.strip and audio.names():
+            raise _Stale("it holds metadata")
+        whole = replace(options, container=None, encoding=None, strip=False) == DecodeOptions()
         # Only an excerpt, or a conversion that rounds, has to be decoded to be known.
         if not (whole and found == decoder.reader.end.decoded_crc):
             written = (pcm.unpack(pcm.pack(piece, encoding), encoding) for piece in decoder.pieces(threads=1))

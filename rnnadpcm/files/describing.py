@@ -31,6 +31,6 @@ class Describer:
             metadata.take_extras(*_SPEAKER_POSITIONS)
         if excerpt or one_channel or not header.lossless or self._form.encoding.sample_format != header.sample_format:
             metadata.tags.pop("sample_checksum", None)  # SPHERE's tools would find it false.
-        if self._direct and self._form.container == "wav":  # Kaldi does not skip the pad after a chunk of odd size.
+        if self._direct and self._form.container == "wav":  # A chunk of odd size would follow the audio.
             metadata.extras = [Extra(name, data + bytes(len(data) % 2)) for name, data in metadata.extras]
         return metadata

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import IO
 
 from rnnadpcm.audio import signatures
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.decoder.opening import seekable
@@ -30,11 +31,13 @@ class EncodeOptions:
     tags: Mapping[str, str] = field(default_factory=dict)
     """Added to the source's, and in place of those with the same key."""
     block_frames: int | None = None
+    strip: bool = False
+    """Leave out the source's metadata, and so its bytes."""
 
     @property
     def keeps_bytes(self) -> bool:
         """Whether the source file itself is to be restored, and not only its audio."""
-        return self.settings.mode == "lossless" and not self.settings.latency
+        return self.settings.mode == "lossless" and not (self.settings.latency or self.strip)
 
 
 def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
@@ -63,7 +66,7 @@ def _encode_stream(source: Input, file: IO[bytes], options: EncodeOptions, runni
         if not recoding.stays_as_it_is(reader, options.settings):
             with recoding.stream_audio(reader, running.threads) as audio:
                 return encode_audio(source.name, audio, file, options, running)
-        if options.tags:
+        if options.tags or (options.strip and recoding.is_described(reader)):
             raise SettingsError("the audio is lossy already, so its tags can change only along with a lower rate")
         reader.check()
         seconds, header, size = recoding.seconds_of(reader), reader.header, reader.source.size or 0
@@ -84,6 +87,8 @@ def encode_audio(
     running: Running,
     recipe: RecipeWriter | None = None,
 ) -> Report:
+    if options.strip:
+        audio.share(Metadata())
     model = choose_model(options.model, coded_rate(audio.layout, options.settings))
     encoder = encoder_class(options.settings)(
         audio,

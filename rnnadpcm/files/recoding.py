@@ -19,7 +19,7 @@ def stream_audio(reader: StreamReader, threads: int | None) -> Iterator[Audio]:
         if sample_format not in pcm.FORMATS and depth_of(sample_format) != layout.depth:
             sample_format = "FLOAT" if layout.is_float else f"PCM_{layout.depth[-2:]}"
         audio = Audio(layout.rate, layout.channels, sample_format, decoder.frames, pieces, warnings=decoder.warnings)
-        audio.tags, audio.metadata = decoder.tags, decoder.metadata
+        audio.share(decoder.described())
         yield audio
 
 
@@ -35,6 +35,11 @@ def stays_as_it_is(reader: StreamReader, settings: Settings) -> bool:
         if settings.mode != "bitrate":
             return False
     return not (settings.mode == "bitrate" and seconds and settings.value < kbps(reader.source.size or 0, seconds))
+
+
+def is_described(reader: StreamReader) -> bool:
+    """Whether a stream may hold metadata."""
+    return bool(reader.tags or reader.metadata or reader.header.restores)
 
 
 def seconds_of(reader: StreamReader) -> float:

@@ -1,6 +1,7 @@
 """Compressed audio is read whole and right, or refused."""
 
 import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -124,7 +125,8 @@ def test_chained_ogg_is_read_to_its_end(load, name):
 def test_av_keeps_the_full_depth(load, name, codec):
     samples, audio = load(converted(name, "-c:a", codec, samples=DEEP, subtype="PCM_24"))
     assert np.array_equal(samples, DEEP)
-    assert (audio.sample_format, audio.warnings) == ("PCM_24", [])
+    # ffmpeg widens 24 bits to 32 when it writes WavPack.
+    assert (audio.sample_format, audio.warnings) == ("PCM_32" if codec == "wavpack" else "PCM_24", [])
 
 
 LOSSY = {
@@ -189,8 +191,6 @@ def test_shorten_sphere_is_read_with_its_fields(load):
 @needs("flac")
 @pytest.mark.parametrize("bits", [12, 20, 32])
 def test_flac_of_an_unusual_depth(load, bits):
-    import subprocess
-
     width = -(-bits // 8)
     values = np.random.default_rng(6).integers(-(2 ** min(bits - 2, 22)), 2 ** min(bits - 2, 22), 3000)
     wav = bytearray(written((values << 32 - bits).astype(np.int32), "WAVEX", f"PCM_{8 * width}"))

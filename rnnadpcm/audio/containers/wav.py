@@ -2,13 +2,14 @@
 
 import re
 import struct
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.chunks import BIG_ENDIAN, LITTLE_ENDIAN, Chunk, Style
 from rnnadpcm.audio.containers.header import Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
-from rnnadpcm.audio.metadata.model import CHANNEL_MASK, Metadata, to_bytes, to_text
+from rnnadpcm.audio.metadata.model import CHANNEL_MASK, Extra, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
 
 UNKNOWN_SIZE = 0xFFFFFFFF
@@ -131,7 +132,7 @@ def pack_header(shape: Shape, frames: int | None, metadata: Metadata, *, rf64: b
     magic, riff_size, data_size = b"RIFF", UNKNOWN_SIZE, UNKNOWN_SIZE
     if frames is not None:
         size = frames * shape.frame_bytes
-        total = 4 + len(chunks) + 8 + size + size % 2
+        total = 4 + len(chunks) + 8 + size + size % 2 + len(pack_trailer(replace(metadata)))
         if rf64 or total > MAX_RIFF_BYTES:
             magic, chunks = b"RF64", riff.pack(b"ds64", struct.pack("<QQQI", total + 36, size, frames, 0)) + chunks
         else:
@@ -157,15 +158,25 @@ def _pack_format(shape: Shape, metadata: Metadata) -> bytes:
     return struct.pack("<H", code) + fields + (b"" if code == 1 else bytes(2))
 
 
+def pack_trailer(metadata: Metadata) -> bytes:
+    """The chunks that `pack_header` left for after the samples."""
+    return _pack_extras(metadata.take_extras("wav/"))
+
+
 def _pack_metadata(metadata: Metadata) -> bytes:
-    riff, all_tags = LITTLE_ENDIAN, dict(metadata.tags)
-    chunks = [riff.pack(extra.name[-4:].encode(), extra.data) for extra in metadata.take_extras("wav/")]
+    """Chunks of odd size are left: Kaldi, and libsndfile in RF64, miss the audio that follows their pad."""
+    riff, all_tags, info = LITTLE_ENDIAN, dict(metadata.tags), b""
     if pairs := metadata.take_tags(lambda key, _: re.fullmatch("I[A-Z0-9]{3}", _INFO_IDS.get(key, key))):
         entries = (riff.pack(_INFO_IDS.get(key, key).encode(), to_bytes(text) + b"\0") for key, text in pairs)
-        chunks.append(riff.pack(b"LIST", b"INFO" + b"".join(entries)))
+        info = riff.pack(b"LIST", b"INFO" + b"".join(entries))
     if metadata.tags or metadata.extras:
         from rnnadpcm.audio.metadata import id3
 
-        if tag := id3.pack(metadata, all_tags):
-            chunks.append(riff.pack(b"id3 ", tag))
-    return b"".join(chunks)
+        metadata.keep("wav/id3 ", id3.pack(metadata, all_tags))
+    extras = metadata.take_extras("wav/")
+    metadata.extras += [extra for extra in extras if len(extra.data) % 2]
+    return info + _pack_extras(extra for extra in extras if not len(extra.data) % 2)
+
+
+def _pack_extras(extras: Iterable[Extra]) -> bytes:
+    return b"".join(LITTLE_ENDIAN.pack(name[-4:].encode(), data) for name, data in extras)

@@ -22,6 +22,7 @@ _KEYS = {
 _FRAME_IDS = {key: frame_id for frame_id, key in _KEYS.items()}
 _POSITIONS = ("CHAP", "CTOC", "ETCO", "SYLT", "SYTC", "ASPI", "MLLT", "POSS")
 _UTF8 = 3
+_HEAD_BYTES = 10
 
 
 def read(metadata: Metadata, data: bytes, *, whole: bool) -> None:
@@ -38,7 +39,8 @@ def read(metadata: Metadata, data: bytes, *, whole: bool) -> None:
 
 def holds_more_than_text(data: bytes) -> bool:
     tag = _parse(data)
-    return bool(tag.unknown_frames) or not tag or len(tag) > len(list(_text_frames(tag)))
+    unreadable = not tag and any(data[_HEAD_BYTES:])
+    return unreadable or bool(tag.unknown_frames) or len(tag) > len(list(_text_frames(tag)))
 
 
 def pack(metadata: Metadata, all_tags: dict[str, str]) -> bytes:
@@ -78,7 +80,7 @@ def _saved(tag: Any) -> bytes:
     file = io.BytesIO()
     tag.save(file, padding=lambda _: 0)
     data = file.getvalue()
-    return data + bytes(len(data) % 2)  # Kaldi does not skip the pad after a chunk of odd size.
+    return data + bytes(len(data) % 2)  # Only a chunk of even size goes before the audio.
 
 
 def _text_frames(tag: Any) -> Iterator[tuple[str, Any]]:
