@@ -1,5 +1,6 @@
 """Our time as a ratio to a peer's in the same run."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import soundfile
 
 from benchmarks import libopus
 from benchmarks.tools import BANDS, PYTHON, joined, print_table, race, shell, timed, write_whole_and_cut
+from rnnadpcm.runtime.bitcode import BUILT
+from rnnadpcm.runtime.building import build
+from rnnadpcm.runtime.sources import PACKAGE
 
 LONG_SECONDS = 900
 PAIRS = (
@@ -83,8 +87,12 @@ def _start_up(files: list[Path], work: Path) -> Iterator[Row]:
                 times["peer"].wall * 1000,
                 "ms",
             )
+    # As a wheel has it: an editable install would wait for Numba.
+    built = shutil.copytree(PACKAGE, work / "installed" / PACKAGE.name) / BUILT.relative_to(PACKAGE)
+    built.mkdir(exist_ok=True)
+    build(built)
     for verb, command in SHORT.items():
-        cold = timed(f"rm -rf cache; RNNADPCM_CACHE=cache {command}", work).wall
+        cold = timed(f"rm -rf cache; PYTHONPATH=installed RNNADPCM_CACHE=cache {command}", work).wall
         yield f"first {verb} on a machine, wall", f"{cold:.1f} s", "", "", ""
 
 

@@ -66,9 +66,9 @@ def _llvm() -> Any:
     return llvm
 
 
-def _target() -> Target:
-    llvm = _llvm()
-    cpu, features = os.environ.get("RNNADPCM_CPU"), ""
+@functools.cache
+def _target(cpu: str) -> Target:
+    llvm, features = _llvm(), ""
     if not cpu:
         try:
             cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
@@ -95,7 +95,8 @@ def generate_code(portable: bytes, target: Target) -> bytes:
 
 
 def _object_code(kernel: Kernel) -> bytes:
-    recipe, target = kernel.recipe(os.environ.get("RNNADPCM_BOUNDS_CHECKS") == "1"), _target()
+    recipe = kernel.recipe(os.environ.get("RNNADPCM_BOUNDS_CHECKS") == "1")
+    target = _target(os.environ.get("RNNADPCM_CPU", ""))
     name = digest(recipe.fingerprint(), target, _llvm().llvm_version_info)
     return cached(f"{name}.o", lambda: generate_code(bitcode(recipe), target))
 

@@ -24,11 +24,14 @@ def _text(path: Path) -> str:
     return path.read_text("utf-8")
 
 
-def _imports(path: Path) -> Iterable[str]:
+@functools.cache
+def _imports(path: Path) -> list[str]:
+    modules = []
     for parent, names, module in _IMPORT.findall(_text(path)):
-        yield parent or module
+        modules.append(parent or module)
         if (file := _file(parent or module)) and file.stem == "__init__":
-            yield from (f"{parent}.{name}" for name in re.findall(r"\w+", names))
+            modules += [f"{parent}.{name}" for name in re.findall(r"\w+", names)]
+    return modules
 
 
 def files_of(modules: Iterable[str]) -> list[Path]:

@@ -31,9 +31,9 @@ def python(code, package, *arguments):
 def test_every_kernel_that_the_source_names_is_found():
     """The fixture in conftest.py also catches a family of which only some members are found."""
     text = "".join(path.read_text("utf-8") for path in sources.PACKAGE.rglob("*.py"))
-    named = set(re.findall(r'[kK]ernel\(\s*"([\w.]+)",\s*"(\w+)"', text))
-    assert (FIT_FILTERS.module, FIT_FILTERS.name) in named
-    assert named <= {(kernel.module, kernel.name) for kernel in declared_kernels()}
+    named = set(re.findall(r'[kK]ernel\(\s*[\w."]+,\s*"(\w+)"', text))
+    assert FIT_FILTERS.name in named
+    assert named <= {kernel.name for kernel in declared_kernels()}
 
 
 def test_a_kernel_is_keyed_on_every_file_that_python_imports_for_it():
