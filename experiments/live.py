@@ -61,7 +61,10 @@ def pace_family() -> Family:
         return pacing.PACE
 
     return Family(
-        np.array(pacing.PACE), np.array([0.08, 0.04, 0.5, 0.4, 0.6]), np.array([0.2, 0.5, 0.2, 0, 1]), install
+        np.array(pacing.PACE),
+        np.array([0.04, 0.05, 0.01, 0.12, 1, 0.25]),
+        np.array([0.2, 0.02, 0.005, 0.05, 0.5, -9]),
+        install,
     )
 
 

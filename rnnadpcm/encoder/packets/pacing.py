@@ -1,6 +1,9 @@
-"""Holding a bit rate over every second, wherever it starts, without knowing what will be said next."""
+"""Holding a bit rate over every second, wherever it starts, without knowing what will be said next.
 
-import math
+Each segment to come is sure of a reserve, and the rest of a second's bits are room for bursts. The coarseness is a
+steady part, and a pressure that keeps a burst from spending the room faster than it is likely to last.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +15,22 @@ class Pace(NamedTuple):
     """Fitted by experiments/live.py."""
 
     reserve: float
-    """Every segment to come is sure of this share of the mean, so that no burst can starve it."""
-    aim: float
-    """The share of the rate that the steady coarseness seeks."""
-    seconds: float
-    """How slowly it does."""
-    pressure: float
-    """The octaves that are added as the second's bits run out."""
-    sharpness: float
-    """The power of the spent share by which they grow."""
+    """As a share of the mean."""
+    burst_s: float
+    """What is left of the room is spread over this long."""
+    response_s: float
+    """The pressure rises by an octave in this time, if a sample takes a bit too many."""
+    usual_pressure: float
+    """In octaves. The steady part moves until the pressure is this on average."""
+    steadiness_s: float
+    """It moves by an octave in this time, if the pressure is an octave off."""
+    start: float
+    """Added to the first guess at it."""
 
 
-PACE = Pace(0.6, 0.92, 1.0, 1.5, 3)
-LEAST_SLOPE = 0.25
-"""At low rates an octave of coarseness saves about this many bits a sample, and at high rates one."""
+PACE = Pace(0.85, 0.2, 0.03, 0.3, 3, 0)
+MOST_RESPONSE = 1.0
+"""In octaves for each bit a sample, after one segment. More would overshoot."""
 
 
 class Pacer:
@@ -33,12 +38,13 @@ class Pacer:
 
     def __init__(self, bits: float, segments: int, samples: int, least_bits: float, coarseness: float) -> None:
         """`bits` are for any `segments` in a row, of `samples` each. No segment is allowed under `least_bits`."""
-        self._mean, self._samples, self._steady = bits / segments, samples, coarseness
-        self._reserve = max(PACE.reserve * self._mean, least_bits)
+        self._segments, self._samples = segments, samples
+        self._steady, self._pressure = coarseness + PACE.start, 0.0
+        self._reserve = max(PACE.reserve * bits / segments, least_bits)
         self._spare = self._room = bits - segments * self._reserve
         self._owed = 0.0
-        self._excesses = np.zeros(max(segments - 1, 1))
-        self._gain = 1 / (PACE.seconds * segments * samples * min(max(self._mean / samples / 2, LEAST_SLOPE), 1))
+        self._excesses = np.zeros(segments - 1)
+        """What the latest segments took beyond the reserve, newest first."""
 
     @property
     def allowed_bits(self) -> float:
@@ -46,19 +52,23 @@ class Pacer:
 
     @property
     def coarseness(self) -> float:
-        spent = 1 - self._room / self._spare if self._spare else 1
-        return self._steady + PACE.pressure * math.pow(max(spent, 0), PACE.sharpness)
+        return self._steady + self._pressure
 
     def owe(self, bits: float) -> None:
-        """Add to the next segment's cost."""
-        self._owed = min(bits, self._room)
+        """Add to the next segment's cost, as far as half the room."""
+        self._owed = min(bits, self._room / 2)
         self._room -= self._owed
 
     def spend(self, bits: float, steer: bool) -> None:
         """`steer` is false where the coarseness had no say in the cost, as in silence."""
         self._excesses[1:] = self._excesses[:-1]
-        self._excesses[0] = bits + self._owed - self._reserve
-        self._owed = 0
+        self._excesses[0], self._owed = bits + self._owed - self._reserve, 0
         self._room = self._spare - max(float(self._excesses.cumsum().max()), 0)
+        too_many = (bits - self._reserve - self._room / (PACE.burst_s * self._segments)) / self._samples
+        response = min(1 / (PACE.response_s * self._segments), MOST_RESPONSE)
+        self._pressure = min(max(self._pressure + response * too_many, 0), COARSEST)
         if steer:
-            self._steady = min(max(self._steady + self._gain * (bits - PACE.aim * self._mean), FINEST), COARSEST)
+            # A pause is cheap at any coarseness, so it says little about what speech can afford.
+            heed = min(bits / self._reserve, 1) ** 2
+            change = heed * (self._pressure - PACE.usual_pressure) / (PACE.steadiness_s * self._segments)
+            self._steady = min(max(self._steady + change, FINEST), COARSEST)
