@@ -43,6 +43,10 @@ class LevelTracker:
         self._level = self._highest = 0.0
         self._paused = 0
 
+    def expect(self, level: float) -> None:
+        """For a live stream: take what comes before the first speech for a long pause after speech at this level."""
+        self._highest, self._paused = level, WINDOW
+
     def follow(self, samples: Floats, following: Floats) -> Doubles:
         """The level, as a power, at evenly spaced times through a block."""
         count, later = max(len(samples) // self._segment, 1), min(len(following) // self._segment, WINDOW)

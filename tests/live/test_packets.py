@@ -120,6 +120,14 @@ def test_lossless_g711_is_nearly_as_small_as_a_file(speech, law):
     assert live < 1.04 * whole
 
 
+def test_a_call_that_opens_with_a_pause_costs_less_than_lossless():
+    hiss = companded(np.random.default_rng(0).normal(0, 8, 24000), "ULAW")
+    default, best, exact = (
+        len(rnnadpcm.encode(hiss, 8000, latency=20, **options)) for options in ({}, {"quality": 10}, {"lossless": True})
+    )
+    assert default < exact / 2 and best < 1.05 * exact
+
+
 def test_floats_of_any_size_keep_their_waveform(speech):
     parts = [speech[:1600] * gain for gain in (2.0**-15, 1, 1e25, 1e-30)]
     decoded = rnnadpcm.decode(rnnadpcm.encode(np.concatenate(parts).astype("f4"), 8000, latency=20, bits=4))[0]

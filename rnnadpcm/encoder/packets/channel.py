@@ -9,13 +9,13 @@ from rnnadpcm.encoder.channel import BEAMS, fixed_rate_beam, fixed_rate_weights,
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.noise_plan import NoisePlan
 from rnnadpcm.encoder.packets.planning import foresight_at
-from rnnadpcm.encoder.packets.setups import choose_setup, fits
+from rnnadpcm.encoder.packets.setups import Guess, guess_setup
 from rnnadpcm.encoder.packets.writer import PacketWriter
 from rnnadpcm.encoder.search import Search
 from rnnadpcm.format.grids import KINDS, RUNGS, FixedGrid, LossyGrid, fold_signs, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.model import Model
-from rnnadpcm.format.packets.segments import CHANNEL_TALLIES, RUNG_TALLIES, Action, Setup
+from rnnadpcm.format.packets.segments import CHANNEL_TALLIES, RUNG_TALLIES, Action
 from rnnadpcm.format.range_reader import new_tallies
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats, Undo
@@ -25,7 +25,7 @@ from rnnadpcm.settings import Layout, Settings
 class _Course(NamedTuple):
     """A search from a `START` on, and the arrays that it reads, which are filled in as the samples come."""
 
-    setup: Setup
+    guess: Guess
     search: Search
     values: Floats
     shaping: Floats
@@ -62,7 +62,7 @@ class ChannelEncoder:
     ) -> Floats:
         """Write a segment that is not all zeros, and return what it decodes to."""
         course, values = self._course_for(writer, samples, frames_left)
-        (shift, grid), search, size = course.setup, course.search, self._segment_size
+        (shift, grid), search, size = course.guess.setup, course.search, self._segment_size
         start = search.position
         if not start and run_in(grid):
             values = np.pad(values, (run_in(grid), 0), "reflect")
@@ -78,7 +78,7 @@ class ChannelEncoder:
             course.weights[segments] = fixed_rate_weights(course.values[start:stop], len(values))
         search.advance(stop).write(writer)
         decoded = search.trace[VALUE, stop - len(samples) : stop]
-        return course.setup.scaling.restore(decoded, len(samples), self._layout.depth)
+        return course.guess.setup.scaling.restore(decoded, len(samples), self._layout.depth)
 
     def _write_rung(self, writer: PacketWriter, octaves: float, grid: LossyGrid) -> int:
         wanted = min(max(2 * float(octaves), 2 * grid.unit, RUNGS[0]), RUNGS[-1])
@@ -95,26 +95,27 @@ class ChannelEncoder:
         """Go on if the segment fits, or else start afresh. Also returns the segment on the working scale."""
         peak = float(np.abs(samples).max())
         if self._course:
-            gain = 2.0**self._course.setup.shift
+            gain = 2.0**self._course.guess.setup.shift
             values = samples * np.float64(gain)
-            if fits(self._course.setup, values, peak * gain):
+            if self._course.guess.fits(values, peak * gain):
                 self.act(writer, Action.GO_ON)
                 return self._course, values
-        setup = choose_setup(samples, peak, self._settings, self._layout.depth)
+        guess = guess_setup(samples, peak, self._settings, self._layout.depth)
+        setup = guess.setup
         self.act(writer, Action.START)
         writer.numbers([int(fold_signs(setup.shift - NATIVE_SHIFT)), KINDS[type(setup.grid)]])
-        for numbers in (
-            [[setup.grid.unit - FINEST_UNIT + 1]] if isinstance(setup.grid, LossyGrid) else setup.grid.lists()
-        ):
+        grid = setup.grid
+        for numbers in [[grid.unit - FINEST_UNIT + 1]] if isinstance(grid, LossyGrid) else grid.lists():
             writer.numbers(numbers)
-        self._course = self._start(setup, run_in(setup.grid) + frames_left)
+        self._course = self._start(guess, run_in(setup.grid) + frames_left)
         return self._course, samples * np.float64(2.0**setup.shift)
 
-    def _start(self, setup: Setup, count: int) -> _Course:
+    def _start(self, guess: Guess, count: int) -> _Course:
+        setup = guess.setup
         quantizer, ladder = setup.quantizer(count, self._segment_size)
         values, weights = np.zeros(count, F4), np.ones(len(quantizer.steps), F4)
         shaping = np.zeros((len(weights), SHAPING_TAPS), F4)
         effort, tune = self._settings.effort, self._settings.tune
         beams = {LossyGrid: lossy_beam(effort, tune), FixedGrid: fixed_rate_beam(effort)}
         search = Search(self._model, quantizer, values, beams.get(type(setup.grid), BEAMS[1]), shaping, weights)
-        return _Course(setup, search, values, shaping, weights, ladder)
+        return _Course(guess, search, values, shaping, weights, ladder)

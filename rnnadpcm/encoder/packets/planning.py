@@ -44,15 +44,17 @@ NARROW = Foresight(
     coarseness=-2.4,
 )
 WIDE = Foresight(
-    Masking(0.535, 0.626, 0.008, 0.035, -56.5, 0.888, (-10, -11, -8.7, -4.1, -1, 2.6, 5.7)),
-    6,
-    0.2,
-    0.25,
-    4,
-    0.06,
-    8,
-    -2.7,
+    Masking(0.6, 0.6, 0.011, 0.04, -61, 0.895, (-9.5, -11.3, -9.2, -3.6, -1.4, 2.7, 5.5)),
+    past_ms=5.6,
+    fall=0.19,
+    loyalty=0.2,
+    slack=4.6,
+    drift=0.065,
+    headroom=8.2,
+    coarseness=-2.5,
 )
+EXPECTED_LEVEL = 10 ** (-35 / 10)
+"""The power of a rather quiet speaker."""
 _NOTHING: Floats = np.zeros(0, np.float32)
 _LEAST_LEVEL = 1e-90
 """Under the square of the least float32."""
@@ -89,6 +91,7 @@ class Planner:
         self._window = _window(noise_plan.window_size(self._span), self._foresight.fall)
         self._past = np.zeros(len(self._window))
         self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
+        self._tracker.expect(EXPECTED_LEVEL)
         self._untracked: list[Floats] = []
         self._tracked_together = max(round(rate / SEGMENTS_A_SECOND / segment_size), 1)
 

@@ -6,12 +6,13 @@ on the rare segment that proves it wrong.
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.grids import MAX_STEP, ExactGrid, FixedGrid, Grid, SetGrid
+from rnnadpcm.format.grids import MAX_STEP, ExactGrid, FixedGrid, SetGrid
 from rnnadpcm.format.packets.segments import Setup, ladder
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT, SHIFTS
 from rnnadpcm.runtime.arrays import Doubles, Floats
@@ -22,55 +23,61 @@ FAINTEST_PEAK = 2.0**-3
 """On the working scale. Under this, the predictor's own dither and the finest step would drown a signal."""
 FAINT_HEADROOM_OCTAVES = 7
 """A faint signal is put in the middle of the working scale, since it may be a pause."""
+G711_FINEST_STEP = 3
+"""As a power of two: near zero, its values are multiples of 8."""
 
 
-def choose_setup(samples: Floats, peak: float, settings: Settings, depth: Depth) -> Setup:
-    """For a segment that is not all zeros."""
+class Guess(NamedTuple):
+    setup: Setup
+    source: ExactGrid | SetGrid | None = None
+    """The values that the setup expects, unless it serves any that the depth allows."""
+
+    def fits(self, values: Doubles, peak: float) -> bool:
+        """Whether a segment, on the working scale, can be coded with this setup."""
+        in_range = _in_range(peak) or (peak < FAINTEST_PEAK and self.setup.shift == SHIFTS[-1])
+        return in_range and (self.source is None or _holds(self.source, values))
+
+
+def guess_setup(samples: Floats, peak: float, settings: Settings, depth: Depth) -> Guess:
+    """From a segment that is not all zeros."""
     shift = NATIVE_SHIFT
     if not _in_range(peak * FULL_SCALE):
         headroom = FAINT_HEADROOM_OCTAVES if peak < 1 else 0
         shift = min(NATIVE_SHIFT - math.frexp(peak)[1] - headroom, SHIFTS[-1])
-    unit = shift + 1 - int(depth) if depth.isdigit() else FINEST_UNIT - 1
     if settings.mode == "bits":
-        return Setup(shift, FixedGrid(int(settings.value)))
+        return Guess(Setup(shift, FixedGrid(int(settings.value))))
+    unit = shift + 1 - int(depth) if depth.isdigit() else FINEST_UNIT - 1
+    if settings.mode == "max_error" and settings.value and unit >= FINEST_UNIT:
+        return Guess(Setup(shift, ExactGrid(unit, min(int(settings.value), int(MAX_STEP / 2.0**unit - 1) // 2))))
+    source = _exact_grid(samples * np.float64(2.0**shift))
+    expected = None if isinstance(source, ExactGrid) and source.unit == unit else source
     if settings.mode not in ("lossless", "max_error"):
-        return Setup(shift, ladder(max(unit, FINEST_UNIT)))
-    if settings.value and unit >= FINEST_UNIT:
-        return Setup(shift, ExactGrid(unit, min(int(settings.value), int(MAX_STEP / 2.0**unit - 1) // 2)))
-    return Setup(shift, _exact_grid(samples * np.float64(2.0**shift)))
-
-
-def fits(setup: Setup, values: Doubles, peak: float) -> bool:
-    """Whether a segment, on the setup's working scale, can be coded with it."""
-    if not (_in_range(peak) or (peak < FAINTEST_PEAK and setup.shift == SHIFTS[-1])):
-        return False
-    grid = setup.grid
-    if isinstance(grid, SetGrid):
-        return _holds(grid, values)
-    if isinstance(grid, ExactGrid) and not grid.max_error:
-        units = values * 2.0**-grid.unit
-        return bool((units == np.rint(units)).all())
-    return True
+        # Steps finer than the source's own would cost more than keeping it exactly.
+        finest = FINEST_UNIT if source is None else G711_FINEST_STEP if isinstance(source, SetGrid) else source.unit
+        return Guess(Setup(shift, ladder(finest)), expected)
+    if source is None:
+        raise SettingsError("cannot be coded exactly with a latency: the samples are finer than 24-bit integers")
+    return Guess(Setup(shift, source), expected)
 
 
 def _in_range(peak: float) -> bool:
     return FAINTEST_PEAK <= peak <= FULL_SCALE
 
 
-def _exact_grid(values: Doubles) -> Grid:
+def _exact_grid(values: Doubles) -> ExactGrid | SetGrid | None:
     if companded := next((grid for grid in _g711_grids() if _holds(grid, values)), None):
         return companded
-    fine = values * 2.0**-FINEST_UNIT
-    integers = fine.astype(np.int32)
-    if not np.array_equal(integers, fine):
-        raise SettingsError("cannot be coded exactly with a latency: the samples are finer than 24-bit integers")
-    bits = int(np.bitwise_or.reduce(integers))
+    if not _holds(ExactGrid(FINEST_UNIT, 0), values):
+        return None
+    bits = int(np.bitwise_or.reduce((values * 2.0**-FINEST_UNIT).astype(np.int32)))
     return ExactGrid(FINEST_UNIT + (bits & -bits).bit_length() - 1, 0)
 
 
-def _holds(grid: SetGrid, values: Doubles) -> bool:
+def _holds(grid: ExactGrid | SetGrid, values: Doubles) -> bool:
     units = values * 2.0**-grid.unit
-    return bool((grid.values.take(grid.values.searchsorted(units), mode="clip") == units).all())
+    if isinstance(grid, ExactGrid):
+        return not np.count_nonzero(units != np.rint(units))
+    return not np.count_nonzero(units != grid.values.take(grid.values.searchsorted(units), mode="clip"))
 
 
 @functools.cache
