@@ -9,6 +9,7 @@ import numpy as np
 
 APPLICATION_AUDIO, SIGNAL_VOICE = 2049, 3001
 SET_BITRATE, SET_COMPLEXITY, SET_VBR_CONSTRAINT, SET_SIGNAL, GET_LOOKAHEAD = 4002, 4010, 4020, 4024, 4027
+SET_VBR = 4006
 
 library = ctypes.CDLL(ctypes.util.find_library("opus"))
 library.opus_get_version_string.restype = ctypes.c_char_p
@@ -23,14 +24,20 @@ class RoundTrip(NamedTuple):
     decode_s: float
 
 
-def round_trip(samples: np.ndarray, rate: int, kbps: float) -> RoundTrip:
-    """Unconstrained VBR at complexity 10, in frames of 20 ms, with the delay removed."""
+def round_trip(samples: np.ndarray, rate: int, kbps: float, constant: bool = False) -> RoundTrip:
+    """Unconstrained VBR, or a `constant` rate, at complexity 10, in frames of 20 ms, with the delay removed."""
     encoder = ctypes.create_string_buffer(library.opus_encoder_get_size(1))
     decoder = ctypes.create_string_buffer(library.opus_decoder_get_size(1))
     library.opus_encoder_init(encoder, rate, 1, APPLICATION_AUDIO)
     library.opus_decoder_init(decoder, rate, 1)
     delay = ctypes.c_int()
-    settings = {SET_BITRATE: round(kbps * 1000), SET_COMPLEXITY: 10, SET_VBR_CONSTRAINT: 0, SET_SIGNAL: SIGNAL_VOICE}
+    settings = {
+        SET_BITRATE: round(kbps * 1000),
+        SET_COMPLEXITY: 10,
+        SET_VBR_CONSTRAINT: 0,
+        SET_VBR: int(not constant),
+        SET_SIGNAL: SIGNAL_VOICE,
+    }
     for request, value in (settings | {GET_LOOKAHEAD: ctypes.byref(delay)}).items():
         library.opus_encoder_ctl(encoder, request, value)
 

@@ -39,6 +39,14 @@ def opus_at(kbps: float) -> Codec:
     return code
 
 
+def opus_held_at(kbps: float) -> Codec:
+    def code(samples: Pcm, rate: int) -> tuple[int, Pcm]:
+        trip = libopus.round_trip(samples[:, 0], rate, kbps, constant=True)
+        return trip.size, trip.decoded[:, None]
+
+    return code
+
+
 def quality_within(clips: Sequence[Clip], latency: float, kbps: float) -> float:
     """The highest quality, in steps of 0.05, at which the set's mean rate is at most this."""
     seconds, low, high = sum(len(clip.samples) / clip.rate for clip in clips), 60, 140
@@ -60,7 +68,9 @@ def quality(speech: Path) -> None:
                 f"`--latency {latency} --quality {best:g}`": judges.ours(latency=latency, quality=best),
                 f"`--latency {latency} --bitrate {kbps}`": judges.ours(latency=latency, bitrate=kbps),
             }
-            for name, codec in (codecs | ({libopus.VERSION: opus_at(kbps)} if latency == 20 else {})).items():
+            if latency == 20:
+                codecs |= {f"{libopus.VERSION}, VBR": opus_at(kbps), f"{libopus.VERSION}, CBR": opus_held_at(kbps)}
+            for name, codec in codecs.items():
                 scores = judges.score(clips, codec)
                 snr, *others = scores.pieces.mean(axis=0)
                 yield f"{band}, {name}", f"{scores.kbps:.2f}", f"{snr:.1f}", *(f"{score:.3f}" for score in others)

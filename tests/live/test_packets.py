@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,12 @@ from hypothesis import strategies as st
 import rnnadpcm
 from rnnadpcm import DamagedError, Decoder, Encoder, SettingsError, StreamError
 from rnnadpcm.audio import pcm
+from rnnadpcm.decoder.stream import model_of
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.format.packets.decoding import decode_packets
 from rnnadpcm.format.packets.framing import STATE_BITS, ending
+from rnnadpcm.settings import Layout
+from rnnadpcm.system.inputs import Input
 
 MODES = [{}, {"quality": 0}, {"tune": "snr"}, {"bitrate": 40}, {"bits": 3}, {"max_error": 4}, {"lossless": True}]
 
@@ -190,6 +196,18 @@ def test_every_changed_byte_is_found_by_the_end_of_its_block(short_stream):
             with pytest.raises(StreamError):
                 rnnadpcm.read(file)
     assert np.mean(wrong_packets) < 0.5
+
+
+def test_any_bytes_decode_or_are_called_damaged(short_stream):
+    header = StreamReader(Input(io.BytesIO(short_stream), "")).header
+    header, random = replace(header, layout=Layout(8000, 2, "16")), np.random.default_rng(0)
+    opening = rnnadpcm.encode(np.ones((1, 2)), 8000, latency=10).partition(b"\xb5P\0")[2]
+    complaints = set()
+    for size in range(400):
+        with pytest.raises(DamagedError) as raised:
+            decode_packets(opening[: size % 4] + random.bytes(size), 400, header, model_of(header))
+        complaints.add(str(raised.value))
+    assert len(complaints) > 4
 
 
 def test_excerpts_from_files_and_pipes(speech):

@@ -13,7 +13,7 @@ from rnnadpcm.encoder.packets.planning import Planner, live_coarseness
 from rnnadpcm.encoder.packets.writer import PacketWriter
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.model import Model
-from rnnadpcm.format.packets.segments import ORDINARY_PACKET, Action
+from rnnadpcm.format.packets.segments import MAX_SEGMENTS, ORDINARY_PACKET, Action
 from rnnadpcm.format.range_reader import new_tallies
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Samples, Settings
 
@@ -24,8 +24,10 @@ BLOCK_FRAMES = 1 << 16
 MAX_BLOCK_SAMPLES = 1 << 22
 ENDING_BITS = 10
 """The most that a packet takes beyond its segments: under nine bits to end, and one to open."""
-SILENCE_BITS = 16
+SILENCE_BITS = 18
 """The most that it takes to say that a channel is silent."""
+LEAST_MARGIN = 1.5
+"""A bit rate must be this many times what muting everything could take."""
 BLOCK_BYTES = 28
 """The most that a block takes beyond its packets: its head and tail, and the numbers that open and shorten it."""
 RETREATS = (0, 0.5, 1, 2, 4, 8)
@@ -49,6 +51,7 @@ class PacketCoder:
         self._segments = min(range(fewest, 2 * fewest + 1), key=lambda count: frames % count)
         self._segment_size = frames // self._segments
         self.packet_frames = self._segments * self._segment_size
+        most = min(most, MAX_SEGMENTS * self._segment_size)
         self.block_frames = max(min(block_frames or BLOCK_FRAMES, most) // self.packet_frames, 1) * self.packet_frames
 
         planned = settings.mode not in ("lossless", "max_error")
@@ -64,7 +67,7 @@ class PacketCoder:
         rate, channels, kbps = self._layout.rate, self._layout.channels, self._settings.value
         segments, least_bits = -(-rate // self._segment_size), ENDING_BITS + SILENCE_BITS * channels
         fixed_bits = 8 * BLOCK_BYTES * -(-rate // self.block_frames)
-        if kbps < (least := math.ceil((fixed_bits + 2 * segments * least_bits) / 100) / 10):
+        if kbps < (least := math.ceil((fixed_bits + LEAST_MARGIN * segments * least_bits) / 100) / 10):
             raise SettingsError(f"{kbps:g} kbit/s cannot be held at this latency: the least is {least:g}")
         start = self._coarseness - 3.3 * math.log2((1000 * kbps / (rate * channels) + 1.5) / 3)
         return Pacer(1000 * kbps - fixed_bits, segments, self._segment_size * channels, least_bits, start)

@@ -55,6 +55,8 @@ WIDE = Foresight(
 )
 EXPECTED_LEVEL = 10 ** (-35 / 10)
 """The power of a rather quiet speaker."""
+FAINTEST_BACKGROUND = 2.0**-15
+"""Audio that opens with a lower peak is on a scale of its own, and nothing is expected of it."""
 _NOTHING: Floats = np.zeros(0, np.float32)
 _LEAST_LEVEL = 1e-90
 """Under the square of the least float32."""
@@ -91,7 +93,6 @@ class Planner:
         self._window = _window(noise_plan.window_size(self._span), self._foresight.fall)
         self._past = np.zeros(len(self._window))
         self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
-        self._tracker.expect(EXPECTED_LEVEL)
         self._untracked: list[Floats] = []
         self._tracked_together = max(round(rate / SEGMENTS_A_SECOND / segment_size), 1)
 
@@ -100,7 +101,10 @@ class Planner:
         self._past = np.concatenate([self._past, samples])[-len(self._window) :]
         self._untracked.append(samples)
         if len(self._untracked) == self._tracked_together:
-            self._level = self._tracker.follow(np.concatenate(self._untracked), _NOTHING)[-1]
+            stretch = np.concatenate(self._untracked)
+            if not self._level and np.abs(stretch).max() >= FAINTEST_BACKGROUND:
+                self._tracker.expect(EXPECTED_LEVEL)
+            self._level = self._tracker.follow(stretch, _NOTHING)[-1]
             self._untracked.clear()
         windowed = (self._past - self._past.sum() / len(self._past)) * self._window
         power = float(np.add.reduce(windowed * windowed)) * (len(windowed) // 2 + 1)

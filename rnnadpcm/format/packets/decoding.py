@@ -13,7 +13,7 @@ from rnnadpcm.format.grids import RUNGS, LossyGrid, check, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.packets.framing import PacketReader
-from rnnadpcm.format.packets.segments import CHANNEL_TALLIES, ORDINARY_PACKET, RUNG_TALLIES, Action, Setup
+from rnnadpcm.format.packets.segments import CHANNEL_TALLIES, MAX_SEGMENTS, ORDINARY_PACKET, RUNG_TALLIES, Action, Setup
 from rnnadpcm.format.range_reader import new_tallies
 from rnnadpcm.format.replay import Replay
 from rnnadpcm.runtime.arrays import F4, Floats, Undo
@@ -52,6 +52,7 @@ class BlockDecoder:
         segments = yield from _patiently(reader, lambda: int(reader.numbers(1)[0]))
         check(self._packet_frames % segments == 0, "segment size")
         size = self._packet_frames // segments
+        check(self._block_frames <= MAX_SEGMENTS * size, "segment size")
         channels = [_Channel(self._layout, self._model, size) for _ in range(self._layout.channels)]
         while not self.ended:
             opening = yield from _patiently(reader, lambda: reader.number(tallies), tallies)

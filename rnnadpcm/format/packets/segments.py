@@ -22,6 +22,8 @@ class Action(enum.IntEnum):
     """With a new predictor, on a new scale and grid."""
 
 
+MAX_SEGMENTS = 1 << 15
+"""In a block."""
 ORDINARY_PACKET = 1
 """Opens every packet but a short block's last, which has 2 plus its frames instead."""
 RUNG_TALLIES, CHANNEL_TALLIES = 0, len(Action) + 1
