@@ -64,11 +64,12 @@ def _describe(inputs: Sequence[str]) -> Iterator[tuple[str, arrays.Info | str]]:
     work = plan(Selection([name for name in inputs if name != arguments.PIPE]), None)
     for warning in work.warnings:
         messages.warning(warning)
+    named = set(inputs)
     for job in work.jobs:
         if job.action == "fail":
             yield job.source, job.detail
         else:
-            yield from _describe_file(job.source, may_be_tar=job.source in inputs or job.action == "tar")
+            yield from _describe_file(job.source, may_be_tar=job.source in named)
     if arguments.PIPE in inputs:
         yield from _describe_file(arguments.standard_input(), may_be_tar=True)
 

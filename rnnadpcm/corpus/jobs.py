@@ -12,7 +12,7 @@ from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import file_errors
 from rnnadpcm.system.outputs import Planned
-from rnnadpcm.system.partials import Batch, ExistsError, sync_folder
+from rnnadpcm.system.partials import Batch, ExistsError, sync_folder, sync_folders
 
 
 def run_batch(jobs: Sequence[Job], options: Options, running: Running) -> list[Report]:
@@ -25,6 +25,8 @@ def run_batch(jobs: Sequence[Job], options: Options, running: Running) -> list[R
             # What appeared meanwhile is judged as if it had been there before: another run may have done this job.
             appeared = isinstance(error, ExistsError)
             reports[number] = _report(job, options, running, None) if appeared else _failed(job, error)
+    # A killed run may have named its last outputs and not yet put the names on disk.
+    sync_folders(os.path.split(each.output)[0] for each in reports if each.status == "skipped" and each.output)
     return reports
 
 

@@ -51,7 +51,9 @@ def dask_pool(address: str) -> Iterator[Pool]:
         import distributed
     except ImportError as error:
         raise SettingsError("a cluster needs Dask: pip install 'rnnadpcm[cluster]'") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # The client has a level of its own, at which it tells of each result that was lost with its worker.
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -68,7 +68,7 @@ class _Tree:
     def __init__(self, path: str, out_dir: str | None) -> None:
         self._path, self._root = path, os.path.realpath(path)
         self._out_dir = out_dir if out_dir and os.path.isdir(out_dir) else None
-        self._places: dict[str, str] = {}
+        self._listed: dict[str, Entry] = {}
         self._access_of = cache(lambda folder: Access.of(os.stat(folder)))
 
     def entries(self, relative: str) -> Iterator[Entry]:
@@ -79,15 +79,16 @@ class _Tree:
             entry, real = waiting.pop() if waiting else links.popleft()
             entry, children = self._enter(entry, real) if entry.kind == "folder" else (entry, [])
             yield entry
-            links.extend(child for child in children if _is_linked_folder(child[0]))
+            links.extend(child for child in children if _is_linked_folder(child[0]) and not entry.in_output)
             waiting.extend(child for child in reversed(children) if not _is_linked_folder(child[0]))
 
     def _enter(self, folder: Entry, real: str) -> tuple[Entry, list[tuple[Entry, str]]]:
-        if real in self._places and not self._was_copied(folder):
-            return folder._replace(kind="repeat", first_place=self._places[real], leaves_tree=False), []
-        self._places.setdefault(real, folder.relative)
+        if (first := self._listed.get(real)) and not self._was_copied(folder):
+            repeat = folder._replace(kind="repeat", first_place=first.relative, in_output=first.in_output)
+            return repeat._replace(leaves_tree=False), []
         if self._out_dir and same_folder(folder.path, self._out_dir):
             folder = folder._replace(in_output=True)
+        self._listed.setdefault(real, folder)
         try:
             names = sorted(os.listdir(folder.path))
         except OSError as error:
@@ -113,7 +114,7 @@ class _Tree:
             return entry._replace(size=status.st_size, access=Access.of(status)), real
         if not stat.S_ISDIR(status.st_mode):
             return entry._replace(problem="not a regular file"), real
-        if entry.leaves_tree and real not in self._places and (_holds(real, self._root) or _holds(real, real_folder)):
+        if entry.leaves_tree and real not in self._listed and (_holds(real, self._root) or _holds(real, real_folder)):
             return entry._replace(kind="above", leaves_tree=False), real
         return entry._replace(kind="folder", access=Access.of(status)), real
 

@@ -55,7 +55,7 @@ def open_output(
     It takes the time and permissions of `source`, which must not change meanwhile, or else the permissions of the
     file that it replaces. What has been written of a `recording` is kept, under its hidden name, after a failure.
     """
-    status = source.status if source and source.status and stat.S_ISREG(source.status.st_mode) else None
+    status = _regular_status(source)
     with file_errors(name_of(target)), ExitStack() as stack:
         if not isinstance(target, str | os.PathLike):
             output = Output(stack.enter_context(_borrowed(target, status)), rewritable=False)
@@ -67,7 +67,7 @@ def open_output(
             output = Output(stack.enter_context(Path(target).open("wb")), rewritable=False)
         else:
             planned = target if isinstance(target, Planned) else Planned(os.fsdecode(target))
-            file = stack.enter_context(_renamed_when_whole(planned, overwrite, status, recording))
+            file = stack.enter_context(_renamed_when_whole(planned, overwrite, source, recording))
             output = Output(file, rewritable=True)
         yield output
         if source:
@@ -80,6 +80,10 @@ def refuse_inputs(target: str, inputs: Iterable[str]) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             if _same_file(Path(path).stat(), Path(target).stat()) or Path(path).resolve() == Path(target).resolve():
                 raise FileError(f"{target}: is an input, which is never overwritten")
+
+
+def _regular_status(source: Input | None) -> os.stat_result | None:
+    return source.status if source and source.status and stat.S_ISREG(source.status.st_mode) else None
 
 
 def _refuse_input(name: str, existing: os.stat_result, source: os.stat_result | None) -> None:
@@ -106,13 +110,14 @@ def _borrowed(file: object, source: os.stat_result | None) -> Iterator[IO[bytes]
 
 @contextmanager
 def _renamed_when_whole(
-    target: Planned, overwrite: bool, source: os.stat_result | None, recording: bool
+    target: Planned, overwrite: bool, source: Input | None, recording: bool
 ) -> Iterator[IO[bytes]]:
-    access = source and Access.of(source).for_copy().within(target.allowed)
+    status = _regular_status(source)
+    access = status and Access.of(status).for_copy().within(target.allowed)
     if os.path.lexists(target):
         with suppress(FileNotFoundError):  # A link to nothing.
             existing = Path(target).stat()
-            _refuse_input(target.path, existing, source)
+            _refuse_input(target.path, existing, status)
             if stat.S_ISDIR(existing.st_mode):
                 raise FileError(f"{target.path}: is a folder")
             access = access or Access.of(existing)
@@ -122,10 +127,11 @@ def _renamed_when_whole(
         own.partials.append(partial := Partial(target.path, access, overwrite=overwrite, recording=recording))
         yield partial.file
         partial.file.flush()
-        if source:
+        if status:
             with suppress(OSError):
-                os.utime(partial.path, ns=(source.st_atime_ns, source.st_mtime_ns))
+                os.utime(partial.path, ns=(status.st_atime_ns, status.st_mtime_ns))
         if target.batch:
             target.batch.partials.append(own.partials.pop())
+        partial.precious |= source is not None and source.size is None  # A pipe cannot be read again.
         for error in own.commit().values():
-            raise error
+            raise FileError(f"{error}; the output is kept as {partial.path}") if partial.precious else error

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import contents
+from conftest import Pipe, contents
 
 import rnnadpcm
 from rnnadpcm import FileError
@@ -69,6 +69,17 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(here, monkeypatch, hard_l
     with open_output("b", overwrite=False) as output:
         output.file.write(b"ours")
     assert contents(here) == {"a": b"theirs", "b": b"ours"}
+
+
+def test_what_came_from_a_pipe_is_kept_if_its_name_is_taken_meanwhile(here):
+    with (
+        pytest.raises(FileError, match="the output is kept as") as raised,
+        open_input(Pipe(b"")) as source,
+        open_output("a", overwrite=False, source=source) as output,
+    ):
+        output.file.write(b"ours")
+        Path("a").write_bytes(b"theirs")
+    assert contents(here) == {"a": b"theirs", str(raised.value).split()[-1]: b"ours"}
 
 
 def test_a_source_that_is_rewritten_gives_no_output(here):
