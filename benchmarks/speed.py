@@ -72,6 +72,14 @@ def _cores(files: list[Path], work: Path) -> Iterator[Row]:
             times.wall * 1000 for times in race({j: f"rnnadpcm {command} -j{j}" for j in "21"}, work, 2).values()
         )
         yield _row(f"{task}, two cores, wall", two, "one core", one, "ms")
+    shell("tar -cf tree.tar tree", work)
+    for verb, tars, folders in (
+        ("encode", "tree.tar coded.tar", "tree coded_tree"),
+        ("decode", "coded.tar back.tar", "coded_tree back_tree"),
+    ):
+        commands = {names: f"rnnadpcm {verb} -f {names}" for names in (tars, folders)}
+        tar, folder = (times.wall * 1000 for times in race(commands, work, 2).values())
+        yield _row(f"{verb} a tar, wall", tar, "the same folder", folder, "ms")
 
 
 def _start_up(files: list[Path], work: Path) -> Iterator[Row]:

@@ -109,9 +109,7 @@ def _borrowed(file: object, source: os.stat_result | None) -> Iterator[IO[bytes]
 
 
 @contextmanager
-def _renamed_when_whole(
-    target: Planned, overwrite: bool, source: Input | None, recording: bool
-) -> Iterator[IO[bytes]]:
+def _renamed_when_whole(target: Planned, overwrite: bool, source: Input | None, recording: bool) -> Iterator[IO[bytes]]:
     status = _regular_status(source)
     access = status and Access.of(status).for_copy().within(target.allowed)
     if os.path.lexists(target):
