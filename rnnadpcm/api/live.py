@@ -18,6 +18,7 @@ from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, Error, SettingsError
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.model import choose_model
+from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.settings import Layout, check_block_size, make_settings
 
 
@@ -103,6 +104,7 @@ class Decoder:
         self._dtype, self._bits = dtype, pcm.FORMATS[format_of(dtype)].bits
         self._decoder, self._clipped = PushDecoder(), 0
         self._failure: Error | None = None
+        load_early()
 
     @property
     def rate(self) -> int | None:

@@ -15,6 +15,7 @@ from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.corpus.actions import Options
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.encoder.packets.sizes import sizes_for
 from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files import recoding
@@ -108,13 +109,16 @@ def _audio_of(source: Input, options: EncodeOptions, recoded: bool) -> Iterator[
 
 def _check_coding(header: container.Header, options: EncodeOptions) -> None:
     settings, raw = options.settings, options.raw
+    latency = None if header.stored else settings.latency
+    sizes = sizes_for(header.layout, latency, options.block_frames) if latency else None
     other_settings = (
-        header.settings != replace(settings, value=round(settings.value * 1000) / 1000)
+        header.settings != replace(settings, value=round(settings.value * 1000) / 1000, latency=None)
+        or header.packet_frames != (sizes.packet if sizes else 0)
         or (header.restores and not options.keeps_bytes)
         or (header.version > 1 and options.keeps_bytes and not header.restores)
         or (raw and (raw.rate, raw.channels) != (header.layout.rate, header.layout.channels))
         or (raw and container.stored_format(raw.encoding.sample_format) != header.sample_format)
-        or (not header.stored and options.block_frames not in (None, header.block_frames))
+        or (not header.stored and (sizes.block if sizes else options.block_frames) not in (None, header.block_frames))
     )
     if other_settings:
         raise _Stale("it was made with other settings")

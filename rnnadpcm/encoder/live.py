@@ -1,5 +1,6 @@
 """From audio to a stream, a packet at a time."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
@@ -14,8 +15,15 @@ from rnnadpcm.format.container import Header, samples_crc
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.packets.decoding import decode_packets
 from rnnadpcm.measures import Moments, energy
-from rnnadpcm.settings import Exact, Samples, Settings
+from rnnadpcm.settings import Exact, Layout, Samples, Settings
 from rnnadpcm.system.threads import Progress
+
+
+@functools.lru_cache(8)
+def _rehearse(rate: int, model: Model) -> None:
+    """Load the kernels and make the tables now, so that the first packet is as quick as the rest."""
+    coder = PacketCoder(Layout(rate, 1, "16"), Settings(latency=20), model)
+    coder.code(np.full((coder.packet_frames, 1), 0.5, np.float32))
 
 
 class LiveEncoder(Encoder):
@@ -26,6 +34,7 @@ class LiveEncoder(Encoder):
     ) -> None:
         super().__init__(audio, settings, model, **options)
         self._packets = PacketCoder(self._layout, settings, model, block_frames)
+        _rehearse(self._layout.rate, model)
         self._block: list[tuple[Exact, Samples, bytes]] = []
         """Each packet of the open block: its source, what it decodes to, and its bytes."""
 

@@ -17,6 +17,7 @@ from rnnadpcm.errors import SettingsError
 from rnnadpcm.files import recoding
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.format.model import ModelChoice, choose_model
+from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.settings import Settings
 from rnnadpcm.system.inputs import File, Input, name_of, open_input
 from rnnadpcm.system.outputs import open_output
@@ -42,6 +43,8 @@ class EncodeOptions:
 
 def encode_file(file: File, target: File, options: EncodeOptions, running: Running) -> Report:
     refuse_audio_name(target)
+    if options.settings.latency:
+        load_early()
     with (
         open_input(file) as source,
         open_output(

@@ -50,3 +50,8 @@ class RangeReader:
             pieces.append(self._unclaimed[rest:])
             self._unclaimed = self._unclaimed[:rest]
         return pieces
+
+
+def load_early() -> None:
+    """Loading the first kernel takes longer than a packet lasts, so a live end does it before it waits for input."""
+    RangeReader(b"").numbers(1)

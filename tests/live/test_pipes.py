@@ -95,6 +95,15 @@ def test_info_test_and_salvage_of_a_damaged_block(cli, speech):
     assert np.array_equal(read16("saved.wav"), speech[:2400] * np.repeat([1, 0, 1], 800))
 
 
+def test_a_tree_resumes_only_at_the_same_latency(cli, speech):
+    Path("calls").mkdir()
+    soundfile.write("calls/talk.wav", speech[:2400], 8000)
+    for status in "encoded", "skipped":
+        assert f'"{status}"' in cli("encode", "--json", "--latency=20", "--block-size=700", "calls", "coded").output
+    for other in ["--latency=10"], []:
+        assert "other settings" in cli("encode", *other, "calls", "coded", status=1).output
+
+
 def test_the_manuals_sender_and_receiver(here, speech):
     receiver, sender = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs/live.md").read_text(encoding="utf-8"))
     soundfile.write("talk.wav", speech[:4001], 8000)

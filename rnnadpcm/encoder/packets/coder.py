@@ -10,18 +10,14 @@ from rnnadpcm.encoder.noise_plan import NoisePlan
 from rnnadpcm.encoder.packets.channel import ChannelEncoder
 from rnnadpcm.encoder.packets.pacing import Pacer
 from rnnadpcm.encoder.packets.planning import Planner, live_coarseness
+from rnnadpcm.encoder.packets.sizes import sizes_for
 from rnnadpcm.encoder.packets.writer import PacketWriter
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.model import Model
-from rnnadpcm.format.packets.segments import MAX_SEGMENTS, ORDINARY_PACKET, Action
+from rnnadpcm.format.packets.segments import ORDINARY_PACKET, Action
 from rnnadpcm.format.range_reader import new_tallies
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Samples, Settings
 
-SEGMENT_MS = 10
-"""At most. Half a file's: with no view ahead, a longer step would reach too far before an onset."""
-BLOCK_FRAMES = 1 << 16
-"""About; a block is a whole number of packets."""
-MAX_BLOCK_SAMPLES = 1 << 22
 ENDING_BITS = 10
 """The most that a packet takes beyond its segments: under nine bits to end, and one to open."""
 SILENCE_BITS = 18
@@ -44,16 +40,7 @@ class PacketCoder:
     def __init__(self, layout: Layout, settings: Settings, model: Model, block_frames: int | None = None) -> None:
         self._layout, self._settings, self._model = layout, settings, model
         assert settings.latency
-        most = MAX_BLOCK_SAMPLES // layout.channels
-        frames = min(math.floor(layout.rate * settings.latency / 1000), most)
-        # Segments are equal, so of the numbers of them that would do, take the one that leaves the fewest frames over.
-        fewest = math.ceil(frames * 1000 / (layout.rate * SEGMENT_MS))
-        self._segments = min(range(fewest, 2 * fewest + 1), key=lambda count: frames % count)
-        self._segment_size = frames // self._segments
-        self.packet_frames = self._segments * self._segment_size
-        most = min(most, MAX_SEGMENTS * self._segment_size)
-        self.block_frames = max(min(block_frames or BLOCK_FRAMES, most) // self.packet_frames, 1) * self.packet_frames
-
+        self._segment_size, self.packet_frames, self.block_frames = sizes_for(layout, settings.latency, block_frames)
         planned = settings.mode not in ("lossless", "max_error")
         self._planners = [
             Planner(layout.rate, self._segment_size, settings.tune) for _ in range(layout.channels * planned)
@@ -106,7 +93,7 @@ class PacketCoder:
             ChannelEncoder(layout, self._settings, self._model, self._segment_size) for _ in range(layout.channels)
         ]
         self._frames_left, self._tallies, self._crc = self.block_frames, new_tallies(1), 0
-        writer.numbers([self._segments])
+        writer.numbers([self.packet_frames // self._segment_size])
 
     def _code_segment(self, writer: PacketWriter, samples: Samples, decoded: Samples, paid: float) -> PacketWriter:
         """`paid` is the writer's bits that earlier segments were charged for. Returns the writer to go on with."""
