@@ -74,11 +74,11 @@ def _confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
             raise _Stale("it is damaged")
     with open_input(file) as source:
         recoded = not options.keeps_bytes and signatures.is_stream(source.peek(4))
-        if recoded and recoding.stays_as_it_is(StreamReader(source), options.settings):
+        if recoded and recoding.stays_as_it_is(old := StreamReader(source), options.settings):
             if options.strip and recoding.is_described(reader):
                 raise _Stale("it holds metadata")
             _confirm_copied(file, target)
-            return replace(_skipped(file, target, reader), source_bytes=source.size or 0)
+            return replace(recoding.copy_report(old), output=target, status="skipped", source_bytes=source.size or 0)
         _check_coding(header, options)
         if not dict(options.tags).items() <= tags.items():
             raise _Stale("its tags differ")

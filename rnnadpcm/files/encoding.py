@@ -72,10 +72,9 @@ def _encode_stream(source: Input, file: IO[bytes], options: EncodeOptions, runni
         if options.tags or (options.strip and recoding.is_described(reader)):
             raise SettingsError("the audio is lossy already, so its tags can change only along with a lower rate")
         reader.check()
-        seconds, header, size = recoding.seconds_of(reader), reader.header, reader.source.size or 0
+        report = recoding.copy_report(reader)
         file.writelines(reader.source.rewound().pieces())
-    # Bytes that never were audio are copied like any transcript.
-    return Report(source.name, None, "copied", seconds, size if header.layout.rate else 0, stored=header.stored)
+    return report
 
 
 def _is_recording(source: Input, options: EncodeOptions) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from rnnadpcm.audio import signatures
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio, rounded
-from rnnadpcm.decoder.opening import decoder_for
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.files.recoding import stream_audio
 from rnnadpcm.settings import Exact, Samples
 from rnnadpcm.system.inputs import File, Input, open_input
 
@@ -26,10 +26,7 @@ def load_audio(file: File) -> tuple[Samples, Audio]:
 def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Exact], Audio]]:
     """As `load_audio`, but in pieces and unrounded. `raw` describes the file only if it has no header."""
     if signatures.is_stream(source.peek(4)):
-        with decoder_for(StreamReader(source)) as decoder:
-            header, layout = decoder.header, decoder.header.layout
-            audio = Audio(layout.rate, layout.channels, header.sample_format, tags=decoder.tags)
-            audio.chunks = decoder.pieces(threads=1)
+        with stream_audio(StreamReader(source), threads=1) as audio:
             yield audio.exact(), audio
     else:
         with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:

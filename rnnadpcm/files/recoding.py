@@ -7,6 +7,7 @@ from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import Audio, depth_of
 from rnnadpcm.decoder.opening import decoder_for
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.files.jobs import Report
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import Settings
 
@@ -35,6 +36,14 @@ def stays_as_it_is(reader: StreamReader, settings: Settings) -> bool:
         if settings.mode != "bitrate":
             return False
     return not (settings.mode == "bitrate" and seconds and settings.value < kbps(reader.source.size or 0, seconds))
+
+
+def copy_report(reader: StreamReader) -> Report:
+    """For a stream that stays as it is."""
+    source = reader.source
+    if not reader.header.layout.rate:
+        return Report(source.name, None, "copied", warnings=("it holds nothing that can be read as audio",))
+    return Report(source.name, None, "copied", seconds_of(reader), source.size or 0, stored=reader.header.stored)
 
 
 def is_described(reader: StreamReader) -> bool:

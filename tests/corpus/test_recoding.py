@@ -54,7 +54,9 @@ def test_stored_files_are_copied_unless_their_audio_is_asked_for_at_a_lower_rate
     cli("encode", "--lossless", "corpus", "archive")
     cli("encode", "archive", "same")
     assert contents("same") == contents("archive")
-    assert cli("encode", "--bitrate", 8, "archive", "small").stderr.startswith("1 encoded, 1 copied;")
+    warning, summary = cli("encode", "--bitrate", 8, "archive", "small").stderr.splitlines()
+    assert warning == "warning: archive/text.wav.rna: it holds nothing that can be read as audio"
+    assert summary.startswith("1 encoded, 1 copied;")
 
 
 def test_a_stream_through_a_pipe(talk):
