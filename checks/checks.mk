@@ -3,10 +3,12 @@
 CHECKS := build/checks
 OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
+# Folders of audio files, each with an EXPECTED.tsv (checks/inputs.py).
+INPUTS ?=
 FUZZ_SECONDS ?= 600
 FUZZERS := fuzz-stream fuzz-model fuzz-wav
 
-.PHONY: check-wheel check-oldest check-newest check-aarch64 check-windows fuzz $(FUZZERS)
+.PHONY: check-wheel check-oldest check-newest check-aarch64 check-windows check-inputs fuzz $(FUZZERS)
 
 # One wheel, built here, must serve every platform.
 check-wheel: setup
@@ -20,8 +22,15 @@ check-oldest: check-wheel
 check-newest: check-wheel
 	checks/versions.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/newest $(NEWEST_PYTHON) highest
 
-check-aarch64 check-windows: check-%: check-wheel
-	checks/$*.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/$*
+check-aarch64: check-wheel
+	checks/aarch64.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/aarch64
+
+check-windows: check-wheel
+	checks/windows.sh $(PYTHON) $(CHECKS)/wheel/*.whl $(CHECKS)/windows $(INPUTS)
+
+check-inputs: setup
+	$(PYTHON) checks/inputs.py $(INPUTS)
+	$(PYTHON) checks/inputs.py --without-av $(INPUTS)
 
 fuzz: $(FUZZERS)
 
