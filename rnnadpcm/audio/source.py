@@ -15,6 +15,7 @@ from rnnadpcm.format.wide import WIDE_TYPES
 from rnnadpcm.settings import Depth, Exact, Layout, Samples, Settings
 
 CHUNK_FRAMES = 1 << 16
+_CUT = "the file is cut short or damaged"
 
 _DEPTHS: dict[str, Depth] = {
     **dict.fromkeys(("PCM_24", "ALAC_20", "ALAC_24", "DWVW_24"), "24"),
@@ -109,7 +110,8 @@ class Audio(Metadata):
 
     def warn_cut(self, frames: int, promised: int | None) -> None:
         of_all = f" of {promised}" if promised and promised > frames else ""
-        self.warnings.append(f"the file is cut short or damaged; only the first {frames}{of_all} frames can be read")
+        if not any(warning.startswith(_CUT) for warning in self.warnings):
+            self.warnings.append(f"{_CUT}; only the first {frames}{of_all} frames can be read")
 
 
 def depth_of(sample_format: str) -> Depth:

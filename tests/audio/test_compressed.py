@@ -200,3 +200,31 @@ def test_flac_of_an_unusual_depth(load, bits):
     samples, audio = load(Path("a.flac").read_bytes())
     assert np.array_equal(samples[:, 0] * 2.0 ** (bits - 1), values)
     assert audio.warnings == []
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.wv", ()), ("a.m4a", ("-movflags", "faststart")), ("a.oga", ())])
+@pytest.mark.parametrize("share", [0.5, 0.77])
+def test_av_warns_of_a_cut_or_refuses_it(here, name, options, share):
+    data = converted(name, *options, samples=np.tile(LONG, 4))
+    Path(name).write_bytes(data[: int(share * len(data))])
+    try:
+        assert "cut short" in load_audio(name)[1].warnings[0]
+    except AudioError as error:
+        assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize("name", ["a.wv", "a.oga"])
+def test_av_refuses_damage_in_the_middle(load, name):
+    data = converted(name, samples=np.tile(LONG, 4))
+    with pytest.raises(AudioError, match="damaged"):
+        load(flipped(data, len(data) // 3))
+
+
+def test_joined_m4a_files_are_refused(load):
+    with pytest.raises(AudioError, match="joined"):
+        load(converted("a.m4a") * 2)
+
+
+def test_mp3_that_starts_inside_a_frame_is_read(here):
+    Path("rip.mp3").write_bytes(converted("a.mp3", samples=TONE)[700:])
+    assert len(load_audio("rip.mp3")[0]) > 0.7 * len(TONE)

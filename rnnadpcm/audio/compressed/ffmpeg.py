@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -27,6 +27,10 @@ _EXACT_FORMATS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOA
 _SOUNDFILE_NAMES = {"mp3": "MPEG_LAYER_III", "gsm": "GSM610", "pcm_mulaw": "ULAW", "pcm_alaw": "ALAW"}
 _KEYS = {"track": "tracknumber", "encoder": "software"}
 _NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "DURATION", "iTunSMPB"}
+_STATE_THEIR_LENGTH = ("mov", "wv", "ape", "tta", "tak")
+"""For other demuxers it may be an estimate."""
+_MOST_PADDING_FRAMES = 4096
+"""A track's length may count the encoder's delay, which the decoder drops."""
 _SHORTEST_GAP_S = 0.05
 """Timestamps are rounded, and wander by less than this."""
 
@@ -47,12 +51,13 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
     frames = _frames(container, track, failures)
     first = next(frames, None)
     if first is None:
-        raise UnreadableError("FFmpeg finds no audio in it")
+        raise UnreadableError(container.format.long_name)
     sample_format = _sample_format(decoder, first)
     audio = Audio(first.rate, first.layout.nb_channels, sample_format, on_grid=sample_format in pcm.FORMATS)
     if track.duration and track.time_base:
         audio.expected_frames = int(track.duration * track.time_base * audio.rate)
-    audio.chunks = _chunks(audio, first, frames, failures)
+    promised = audio.expected_frames if container.format.name.startswith(_STATE_THEIR_LENGTH) else None
+    audio.chunks = _chunks(audio, first, frames, failures, promised or 0)
     return audio
 
 
@@ -61,12 +66,10 @@ def _open(file: IO[bytes], suffix: str) -> Any:
     options = {"fd": str(file.fileno()), "protocol_whitelist": "fd"}
     for demuxer in dict.fromkeys([None, _BY_SUFFIX.get(suffix)]):
         io.FileIO(file.fileno(), closefd=False).seek(0)
-        try:
+        with suppress(av.FFmpegError):
             allowed = {"format_whitelist": demuxer or _DEMUXERS}
             return av.open("fd:", format=demuxer, container_options=options | allowed)
-        except av.FFmpegError as error:
-            reason = error.strerror
-    raise UnreadableError(f"FFmpeg says: {reason}")
+    raise UnreadableError("this format")
 
 
 def _frames(container: Any, track: Any, failures: list[Exception]) -> Iterator[Any]:
@@ -85,7 +88,9 @@ def _frames(container: Any, track: Any, failures: list[Exception]) -> Iterator[A
         raise AudioError(f"the file is damaged (FFmpeg says: {error.strerror})") from error
 
 
-def _chunks(audio: Audio, first: Any, rest: Iterable[Any], failures: list[Exception]) -> Iterator[pcm.Floats]:
+def _chunks(
+    audio: Audio, first: Any, rest: Iterable[Any], failures: list[Exception], promised: int
+) -> Iterator[pcm.Floats]:
     silence, done = Silence(audio), 0
     for frame in chain([first], rest):
         if (frame.rate, frame.layout.nb_channels, frame.format.name) != (audio.rate, audio.channels, first.format.name):
@@ -97,8 +102,8 @@ def _chunks(audio: Audio, first: Any, rest: Iterable[Any], failures: list[Except
                 done += gap
         done += frame.samples
         yield _samples(frame)
-    if failures:
-        audio.warn_cut(done, audio.expected_frames)
+    if failures or done + _MOST_PADDING_FRAMES < promised:
+        audio.warn_cut(done, promised)
     if silence.frames and audio.sample_format != "OPUS":  # Opus leaves gaps on purpose, in pauses.
         audio.warnings.append(f"gaps in the timestamps became {silence.frames / audio.rate:.2f} s of silence")
 

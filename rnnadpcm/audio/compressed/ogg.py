@@ -1,7 +1,7 @@
 """Ogg: its pages tell what libsndfile does not, such as chained streams, lost pages, and the gaps of Opus's DTX."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,7 @@ from rnnadpcm.audio.metadata.model import MAX_EXTRA_BYTES, Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
 
-MAGIC = b"OggS"
+_PAGE_MARK = b"OggS\0"
 _CODECS = {b"\x01vorb": ("Vorbis", 7), b"OpusH": ("Opus", 8), b"\x7fFLAC": ("FLAC", 4), b"Speex": ("Speex", 0)}
 """By the start of a stream's first packet: its name, and how far into the second packet the comments start."""
 _OPUS_RATE = 48_000
@@ -27,7 +27,7 @@ _DAMAGED = "the Ogg file is damaged in the middle, and more audio follows"
 
 
 @dataclass
-class _Stream:
+class Stream:
     codec: str = "of another kind"
     packets: int = 0
     sequence: int = 0
@@ -70,8 +70,8 @@ class _Stream:
             self.decoded += count * _OPUS_FRAME_SIZES[packet[0] >> 3]
 
 
-def read(stack: ExitStack, ahead: Lookahead, metadata: Metadata) -> Audio:
-    stream, *others = _survey(ahead, metadata)
+def read(stack: ExitStack, ahead: Lookahead, streams: list[Stream]) -> Audio:
+    stream, *others = streams
     if others or stream.codec not in ("Vorbis", "Opus"):
         raise UnreadableError("Ogg with chained or interleaved streams" if others else f"Ogg {stream.codec}")
     sound = stack.enter_context(open_sound(ahead.source.file, f"this Ogg {stream.codec}"))
@@ -83,29 +83,31 @@ def read(stack: ExitStack, ahead: Lookahead, metadata: Metadata) -> Audio:
         for chunk in _with_gaps(sound.chunks(), gaps, Silence(audio)):
             frames += len(chunk)
             yield chunk
-        if not stream.ended:
-            audio.warn_cut(frames, None)
-        elif sound.failed or frames + len(gaps) < (audio.expected_frames or 0):
+        if stream.ended and (sound.failed or frames + len(gaps) < (audio.expected_frames or 0)):
             raise AudioError(_DAMAGED)
 
     audio.chunks = chunks()
     return audio
 
 
-def _survey(ahead: Lookahead, metadata: Metadata) -> list[_Stream]:
-    file, streams, position = ahead.source.rewound().file, list[_Stream](), 0
-    by_serial: dict[int, _Stream] = {}
-    try:
+def survey(ahead: Lookahead, metadata: Metadata) -> list[Stream]:
+    """Check every page, and take in the comments. Decoders pass over a damaged page without a word."""
+    file, streams, position = ahead.source.rewound().file, list[Stream](), 0
+    by_serial: dict[int, Stream] = {}
+    with suppress(EOFError, mutagen.MutagenError):
         while True:
             page = mutagen.ogg.OggPage(file)
+            rewritten = page.write()  # With a new checksum.
+            file.seek(position)
+            if file.read(len(rewritten)) != rewritten:
+                break
             if page.first or page.serial not in by_serial:
-                streams.append(_Stream())
+                streams.append(Stream())
                 by_serial[page.serial] = streams[-1]
             by_serial[page.serial].take(page, metadata)
             position = file.tell()
-    except (EOFError, mutagen.MutagenError):
-        ahead.source.rewound()
-    if ahead.holds(MAGIC + b"\0", position + 1):
+    ahead.source.rewound()
+    if ahead.holds(_PAGE_MARK, position + 1):
         raise AudioError(_DAMAGED)
     if not streams:
         raise AudioError("the Ogg header is incomplete")

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 
 from rnnadpcm.audio import pcm, signatures
@@ -50,23 +50,23 @@ class _Opener:
         opening = ahead.at(start, signatures.SIGNATURE_BYTES)
         if opening.startswith(flac.MAGIC):
             return self._flac(start)
-        from rnnadpcm.audio.compressed import mpeg, ogg
+        if opening.startswith(b"OggS") and not start:
+            return self._ogg()
+        from rnnadpcm.audio.compressed import mpeg
 
         what = signatures.format_of(opening) or signatures.format_of(ahead.at(0, signatures.SIGNATURE_BYTES))
         what = what or (self._suffix if self._suffix in signatures.CODED_SUFFIXES else None)
         try:
-            if opening.startswith(ogg.MAGIC) and not start:
-                return ogg.read(stack, ahead, metadata)
             if (first := mpeg.first_frame(ahead, start)) is not None:
                 return mpeg.read(stack, ahead, first, self._size, metadata)
         except UnreadableError as error:
-            return self._with_ffmpeg(str(error), tags=False)
-        try:
+            return self._with_ffmpeg(error.what, tags=False)
+        if opening[4:8] == b"ftyp" and ahead.holds(opening, 1):  # FFmpeg would read only the first.
+            raise signatures.joined_files()
+        with suppress(UnreadableError):
             # libsndfile would take anything that starts so for MP3, and print its decoder's complaints.
             if not start and not opening.startswith(b"\xff"):
                 return self._rare_format()
-        except UnreadableError:
-            pass
         return self._with_ffmpeg(what, tags=True)
 
     def in_container(self, header: Header) -> Audio:
@@ -77,11 +77,11 @@ class _Opener:
                 raise AudioError(f"more compressed audio follows the length that the {header.kind} header gives")
             unknown = struct.pack("I", wav.UNKNOWN_SIZE)
             self._file = self._stack.enter_context(patched(self._ahead.source, header.start - len(unknown), unknown))
-        limit = None
         try:
             audio = self._contained(header, end)
         except UnreadableError as error:
-            audio = self._with_ffmpeg(str(error), tags=False)
+            audio = self._with_ffmpeg(error.what, tags=False)
+        limit = None
         if isinstance(header, wav.WavHeader) and header.codec != wav.MPEG:
             limit = _frames_without_padding(header, min(end, self._size), audio.expected_frames)
         promised = header.frames if header.kind == "SPHERE" else 0
@@ -107,8 +107,19 @@ class _Opener:
         try:
             return flac.read(self._stack, self._ahead, info)
         except UnreadableError as error:
-            audio = self._with_ffmpeg(str(error), tags=False)
+            audio = self._with_ffmpeg(error.what, tags=False)
         audio.chunks = flac.checked(_bounded(audio, audio.chunks, None, info.frames, cut=False), info)
+        return audio
+
+    def _ogg(self) -> Audio:
+        from rnnadpcm.audio.compressed import ogg
+
+        streams = ogg.survey(self._ahead, self.metadata)
+        try:
+            audio = ogg.read(self._stack, self._ahead, streams)
+        except UnreadableError as error:
+            audio = self._with_ffmpeg(error.what, tags=False)
+        audio.chunks = _bounded(audio, audio.chunks, None, 0, cut=not streams[-1].ended)
         return audio
 
     def _rare_format(self) -> Audio:
@@ -146,7 +157,7 @@ class _Opener:
             return ffmpeg.read(self._stack, self._file, self._suffix, self.metadata if tags else None)
         except UnreadableError as error:
             if what:
-                raise AudioError(f"{what} cannot be read: it is damaged or of an unknown kind ({error})") from error
+                raise AudioError(f"{what} cannot be read: it is damaged or of an unknown kind") from error
             raise AudioError("no audio header was recognised", remedy="raw") from error
 
 

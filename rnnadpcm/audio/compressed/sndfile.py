@@ -9,12 +9,17 @@ import soundfile
 
 from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, depth_of
+from rnnadpcm.errors import AudioError
 
 _UNKNOWN_FRAMES = 1 << 62
 
 
-class UnreadableError(Exception):
-    """libsndfile cannot read this rightly, though FFmpeg may. The message says what it is."""
+class UnreadableError(AudioError):
+    """One library cannot read this rightly, though another may."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} cannot be read")
+        self.what = what
 
 
 class Sound(soundfile.SoundFile):  # type: ignore[misc]
