@@ -19,7 +19,7 @@ import rnnadpcm
 from benchmarks import judges, libopus
 from benchmarks.judges import Clip, Codec, Pcm
 from benchmarks.tools import ENVIRONMENT, print_table
-from rnnadpcm.audio import pcm
+from rnnadpcm.format import pcm
 
 QUALITY_CASES = ("nb", 20, 13.2), ("nb", 5, 16), ("wb", 20, 24)
 CALLS, CALL_SECONDS = 50, 20

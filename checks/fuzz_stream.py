@@ -16,7 +16,8 @@ from rnnadpcm.decoder.salvage import Salvager
 from rnnadpcm.decoder.scanning import intact_records
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.coding import EncodeOptions
+from rnnadpcm.files.encoding import encode_file
 from rnnadpcm.files.jobs import Running
 from rnnadpcm.format import channel
 from rnnadpcm.format.container import MAGIC, VERSION

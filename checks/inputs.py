@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 
 import rnnadpcm
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import rounded
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.encoding import encode_file
 from rnnadpcm.files.jobs import Running
+from rnnadpcm.format import pcm
 from rnnadpcm.settings import make_settings
 from rnnadpcm.system.inputs import open_input
 

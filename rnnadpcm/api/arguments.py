@@ -5,8 +5,8 @@ import operator
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.errors import SettingsError
+from rnnadpcm.format import pcm
 
 
 def format_of(dtype: DTypeLike) -> str:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rnnadpcm.api.arguments import format_of, threads, whole
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
 from rnnadpcm.decoder.stream import model_of
@@ -21,6 +20,7 @@ from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
 from rnnadpcm.files.jobs import refuse_audio_name
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container import MAX_CHANNELS, Header
 from rnnadpcm.format.model import MODEL_NAMES, ModelChoice, choose_model
 from rnnadpcm.measures import kbps

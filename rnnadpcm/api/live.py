@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rnnadpcm.api.arguments import format_of, threads, whole
 from rnnadpcm.api.arrays import audio_of
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, clipping_warning
 from rnnadpcm.decoder.pushing import PushDecoder
 from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, Error, SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.format.range_reader import load_early

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rnnadpcm.api.arguments import format_of, threads, whole
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.decoder.opening import decoder_for
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import AudioWarning, FileError, SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import MAX_FRAMES
 from rnnadpcm.system.frame_queue import FrameQueue
 from rnnadpcm.system.inputs import File, open_input

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers import aiff, au, caf, sphere, wav
 from rnnadpcm.audio.containers.header import Header
 from rnnadpcm.audio.lookahead import Lookahead
@@ -12,6 +11,7 @@ from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.audio.uncompressed import read_uncompressed
+from rnnadpcm.format import pcm
 from rnnadpcm.system.inputs import Input
 
 _CONTAINERS: dict[Callable[[bytes], bool], Callable[[Lookahead], Header]] = {

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.errors import SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.scaling import BELOW_ONE, LARGEST_FLOAT
 from rnnadpcm.format.wide import WIDE_TYPES

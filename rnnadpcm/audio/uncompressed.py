@@ -2,10 +2,10 @@
 
 from collections.abc import Generator, Iterator
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.header import Header
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, Stored
+from rnnadpcm.format import pcm
 from rnnadpcm.system.inputs import Input
 
 

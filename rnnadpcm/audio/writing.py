@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers import aiff, au, caf, sphere, wav
 from rnnadpcm.audio.containers.header import Shape
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.errors import SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.settings import Depth, Layout, Samples
 from rnnadpcm.system.inputs import Input
 from rnnadpcm.system.outputs import Output

@@ -13,10 +13,10 @@ from typing import IO, Any, TypeVar
 
 import click
 
-from rnnadpcm.audio.pcm import parse_encoding
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.errors import AudioError, SettingsError
 from rnnadpcm.format.container import check_layout
+from rnnadpcm.format.pcm import parse_encoding
 from rnnadpcm.system.inputs import File, file_errors, open_input
 from rnnadpcm.system.partials import sync_file
 

@@ -14,8 +14,8 @@ from rnnadpcm.cli.reports import Reporter
 from rnnadpcm.cli.single import run_one
 from rnnadpcm.corpus.actions import Options
 from rnnadpcm.corpus.naming import is_tar_name
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions
-from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.files.jobs import Running
 
 

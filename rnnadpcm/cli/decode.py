@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from rnnadpcm.audio.pcm import parse_encoding
 from rnnadpcm.audio.signatures import CONTAINERS
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import convert
 from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions
+from rnnadpcm.format.pcm import parse_encoding
 
 
 @click.command("decode", short_help="Turn streams back into audio.")

@@ -6,7 +6,7 @@ import click
 
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import convert
-from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.format.model import MODEL_NAMES, read_model
 from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_block_size, make_settings
 

@@ -7,7 +7,7 @@ import click
 from rnnadpcm.cli import messages
 from rnnadpcm.corpus.actions import Options
 from rnnadpcm.errors import Error
-from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.jobs import Report
 from rnnadpcm.measures import kbps, snr_db
 

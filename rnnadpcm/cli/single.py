@@ -14,8 +14,8 @@ from rnnadpcm.cli.reports import Reporter
 from rnnadpcm.corpus.actions import Options, choose, options_for, perform
 from rnnadpcm.corpus.naming import decoded_name, encoded_name, is_tar
 from rnnadpcm.errors import Error
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions
-from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import Input, name_of, open_input
 from rnnadpcm.system.outputs import Planned, refuse_inputs

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from rnnadpcm.audio import signatures
 from rnnadpcm.corpus.naming import decoded_name, encoded_name, source_name, telling_suffix
 from rnnadpcm.errors import StreamError
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file, verify_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.encoding import encode_file
 from rnnadpcm.files.jobs import Report, Running, copy_file, kept_suffix
 from rnnadpcm.format.container.header import Original, read_header
 from rnnadpcm.system.inputs import File, open_input

@@ -14,7 +14,7 @@ from rnnadpcm.corpus.folders import Folder, Mirror, parent_of
 from rnnadpcm.corpus.naming import is_tar_name, source_name
 from rnnadpcm.corpus.walk import Entry, same_folder, walk
 from rnnadpcm.errors import FileError
-from rnnadpcm.files.encoding import EncodeOptions
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.system.access import EVERYONE
 from rnnadpcm.system.partials import is_partial
 

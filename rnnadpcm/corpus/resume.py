@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio, rounded
@@ -19,6 +19,7 @@ from rnnadpcm.encoder.packets.sizes import sizes_for
 from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files import recoding
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import (
     DecodeOptions,
     gives_original,
@@ -27,9 +28,8 @@ from rnnadpcm.files.decoding import (
     stream_report,
     verify_file,
 )
-from rnnadpcm.files.encoding import EncodeOptions
 from rnnadpcm.files.jobs import Report, Running
-from rnnadpcm.format import container
+from rnnadpcm.format import container, pcm
 from rnnadpcm.format.container.checksums import file_crc, pieces_crc
 from rnnadpcm.format.container.records import End
 from rnnadpcm.format.model import choose_model

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat, open_audio
 from rnnadpcm.audio.source import Audio
@@ -13,6 +12,7 @@ from rnnadpcm.decoder.restoring import restored
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import NO_AUDIO
 from rnnadpcm.settings import Samples, Settings
 from rnnadpcm.system.inputs import Input, file_errors

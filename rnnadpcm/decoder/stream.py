@@ -4,11 +4,11 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.metadata.model import Metadata, parse_extras
 from rnnadpcm.audio.source import clipping_warning
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.block import BlockFormat, decode_block
 from rnnadpcm.format.container import Block, Header
 from rnnadpcm.format.model import Model, builtin_model

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import Stored
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.source_bytes import SourceBytes
+from rnnadpcm.format import pcm
 from rnnadpcm.format.recipe import uncompressed
 from rnnadpcm.format.recipe.steps import literal
 from rnnadpcm.system.frame_queue import FrameQueue

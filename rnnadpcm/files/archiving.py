@@ -7,7 +7,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
@@ -16,10 +15,11 @@ from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.source_bytes import FileBytes, PipeBytes, SourceBytes
 from rnnadpcm.encoder.splitting import split_uncompressed
 from rnnadpcm.encoder.storing import store
-from rnnadpcm.errors import AudioError, SettingsError, StreamError
+from rnnadpcm.errors import AudioError, StreamError
+from rnnadpcm.files.coding import EncodeOptions, encode_audio
 from rnnadpcm.files.decoding import verify_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_audio
 from rnnadpcm.files.jobs import Report, Running, kept_suffix
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import Original
 from rnnadpcm.system.inputs import Input, name_of
 from rnnadpcm.system.outputs import Output
@@ -71,7 +71,7 @@ class _Archiver:
     def _from_file(self, source: Input) -> Report:
         file = self._output.file if self._output.rewritable else self._spool()
         report, is_flac = None, not self._options.raw and starts_flac(FileBytes(source))
-        with suppress(AudioError, SettingsError), open_audio(source, self._options.raw) as audio:
+        with suppress(AudioError), open_audio(source, self._options.raw) as audio:
             if audio.stored or is_flac:
                 report = self._code(audio, FileBytes(source), file, verify_blocks=False)
         if report is None or self._grew(report, source):

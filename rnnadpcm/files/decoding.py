@@ -4,9 +4,8 @@ from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, fields, replace
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.metadata.model import Metadata
-from rnnadpcm.audio.pcm import Encoding
 from rnnadpcm.audio.writing import AudioFormat, choose_encoding, write_audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
 from rnnadpcm.decoder.restoring import restored
@@ -15,7 +14,9 @@ from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError, FileError, SettingsError
 from rnnadpcm.files.describing import Describer
 from rnnadpcm.files.jobs import Report, Running, Status
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container import Header, samples_crc
+from rnnadpcm.format.pcm import Encoding
 from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.inputs import File, name_of, open_input

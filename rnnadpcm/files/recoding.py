@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import Audio, depth_of
 from rnnadpcm.decoder.opening import decoder_for
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.files.jobs import Report
+from rnnadpcm.format import pcm
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import Settings
 

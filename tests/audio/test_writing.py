@@ -10,12 +10,12 @@ import soundfile
 from conftest import read16
 
 import rnnadpcm
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers import wav
 from rnnadpcm.audio.containers.header import Shape
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.writing import AudioFormat, write_audio
 from rnnadpcm.files.loading import load_audio
+from rnnadpcm.format import pcm
 from rnnadpcm.settings import Layout
 from rnnadpcm.system.outputs import Output
 

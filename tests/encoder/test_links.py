@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rnnadpcm
-from rnnadpcm.audio import pcm
+from rnnadpcm.format import pcm
 
 MODES = [{}, {"lossless": True}, {"bitrate": 24}]
 

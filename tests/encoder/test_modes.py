@@ -9,7 +9,7 @@ from conftest import SAMPLES
 from test_quality import round_trip, snr
 
 import rnnadpcm
-from rnnadpcm.audio import pcm
+from rnnadpcm.format import pcm
 
 
 def size(samples, rate=8000, **options):

@@ -17,8 +17,9 @@ import rnnadpcm
 from rnnadpcm import DamagedError, UnsupportedError
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder import source_bytes, splitting
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
-from rnnadpcm.files.encoding import EncodeOptions, encode_file
+from rnnadpcm.files.encoding import encode_file
 from rnnadpcm.files.jobs import Running
 from rnnadpcm.format.container.records import Kind
 from rnnadpcm.format.container.writer import StreamWriter

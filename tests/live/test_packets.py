@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import rnnadpcm
 from rnnadpcm import DamagedError, Decoder, Encoder, SettingsError, StreamError
-from rnnadpcm.audio import pcm
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.format import pcm
 from rnnadpcm.format.packets.decoding import decode_packets
 from rnnadpcm.format.packets.framing import STATE_BITS, ending
 from rnnadpcm.settings import Layout

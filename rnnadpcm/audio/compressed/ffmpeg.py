@@ -9,12 +9,12 @@ from typing import IO, Any
 import av
 import numpy as np
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.compressed.silence import Silence
 from rnnadpcm.audio.compressed.sndfile import UnreadableError
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _DEMUXERS = (
     "mov,matroska,ogg,asf,avi,flv,mpeg,mpegts,mxf,rm,wav,w64,aiff,caf,au,nistsphere,"

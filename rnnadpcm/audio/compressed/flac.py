@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.compressed.patching import patched
 from rnnadpcm.audio.compressed.sndfile import Sound, open_sound
 from rnnadpcm.audio.containers.header import Shape
@@ -19,6 +19,7 @@ from rnnadpcm.audio.metadata import vorbis
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 from rnnadpcm.settings import Samples
 
 MAGIC = b"fLaC"

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError, FileError
+from rnnadpcm.format import pcm
 
 _FEED_BYTES = 1 << 16
 _MOST_ZEROS = 1 << 20

@@ -8,7 +8,6 @@ from typing import Any
 import mutagen.ogg
 import numpy as np
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.compressed.silence import Silence
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
 from rnnadpcm.audio.lookahead import Lookahead
@@ -16,6 +15,7 @@ from rnnadpcm.audio.metadata import vorbis
 from rnnadpcm.audio.metadata.model import MAX_EXTRA_BYTES, Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _PAGE_MARK = b"OggS\0"
 _CODECS = {b"\x01vorb": ("Vorbis", 7), b"OpusH": ("Opus", 8), b"\x7fFLAC": ("FLAC", 4), b"Speex": ("Speex", 0)}

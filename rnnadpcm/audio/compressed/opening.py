@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.compressed import flac
 from rnnadpcm.audio.compressed.patching import patched
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
@@ -16,6 +16,7 @@ from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 from rnnadpcm.system.inputs import Input
 
 _EXTRA = "the av extra (pip install 'rnnadpcm[av]')"

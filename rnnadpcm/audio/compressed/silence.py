@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _MOST_HOURS = 24
 """A few bytes can claim any gap."""

@@ -7,9 +7,9 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, depth_of
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _UNKNOWN_FRAMES = 1 << 62
 

@@ -4,12 +4,12 @@ import math
 import struct
 from dataclasses import dataclass
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.chunks import BIG_ENDIAN, Chunk
 from rnnadpcm.audio.containers.header import Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _INTEGERS = {1: "PCM_S8", 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}
 _CODES = {"FLOAT": b"fl32", "DOUBLE": b"fl64", "ULAW": b"ulaw", "ALAW": b"alaw", "PCM_U8": b"raw "}

@@ -2,11 +2,11 @@
 
 import struct
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.header import Header, Shape
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import SEPARATOR, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _CODES = {"ULAW": 1, "PCM_S8": 2, "PCM_16": 3, "PCM_24": 4, "PCM_32": 5, "FLOAT": 6, "DOUBLE": 7, "ALAW": 27}
 SAMPLE_FORMATS = tuple(_CODES)

@@ -3,12 +3,12 @@
 import math
 import struct
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.chunks import Chunk, Style
 from rnnadpcm.audio.containers.header import Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import SEPARATOR, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _STYLE = Style(struct.Struct(">4sQ"), 1)
 _MAGIC = b"caff\0\1\0\0"

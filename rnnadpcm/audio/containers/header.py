@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from rnnadpcm.audio import pcm, signatures
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.containers.chunks import Chunk, Style
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _MOST_PADDING = 1 << 16
 """Recorders fill up a disk's last cluster. A longer run of zeros is a muted stretch."""

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.header import Header, Shape
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 _MAGIC = b"NIST_1A"
 _CODINGS = {"PCM_S8": "pcm", "PCM_16": "pcm", "PCM_24": "pcm", "PCM_32": "pcm", "ULAW": "ulaw", "ALAW": "alaw"}

@@ -5,12 +5,12 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.audio.containers.chunks import BIG_ENDIAN, LITTLE_ENDIAN, Chunk, Style
 from rnnadpcm.audio.containers.header import Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import CHANNEL_MASK, Extra, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
+from rnnadpcm.format import pcm
 
 UNKNOWN_SIZE = 0xFFFFFFFF
 MAX_RIFF_BYTES = 0xFFFF0000 - 1

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.errors import SettingsError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.grids import MAX_STEP, ExactGrid, FixedGrid, SetGrid
 from rnnadpcm.format.packets.segments import Setup, ladder
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT, SHIFTS

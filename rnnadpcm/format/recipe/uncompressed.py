@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.audio import pcm
 from rnnadpcm.errors import DamagedError
+from rnnadpcm.format import pcm
 from rnnadpcm.format.container.fields import Fields
 from rnnadpcm.format.container.header import SAMPLE_FORMATS, newer_release
 from rnnadpcm.format.recipe.steps import MALFORMED, Packing, Step, literal

@@ -1,4 +1,4 @@
-"""Uncompressed samples: between bytes, integers and floats with full scale at 1."""
+"""Uncompressed samples: between bytes, integers and floats with full scale at 1. Recipes rely on `pack`."""
 
 from functools import cache
 from typing import Any, NamedTuple

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from rnnadpcm import SettingsError
-from rnnadpcm.audio import pcm
+from rnnadpcm.format import pcm
 
 
 @pytest.mark.parametrize("big_endian", [False, True])
