@@ -25,10 +25,13 @@ class Recipe(NamedTuple):
     predictor: str
     bounds_checks: bool
 
+    def modules(self) -> list[str]:
+        return [self.module, self.predictor] if self.predictor else [self.module]
+
     def fingerprint(self) -> str:
         """The same on every machine, and different after any edit that could change the code."""
         layouts = [dtype.descr for dtype in self.dtypes]
-        text = sources.fingerprint(filter(None, [self.module, self.predictor]))
+        text = sources.fingerprint(self.modules())
         return sources.digest(self.module, self.name, layouts, self.predictor, self.bounds_checks, text)
 
     def file_name(self) -> str:
@@ -73,4 +76,7 @@ def compile_in_child(recipe: Recipe) -> bytes:
     if child.returncode:
         report = complaints.decode(errors="replace").strip() or f"the compiler ended with status {child.returncode}"
         raise Error(f"cannot compile the kernels: {report.splitlines()[-1]}") from RuntimeError(report)
+    # Or the new text's code would be kept under the old text's name, and run when the edit is undone.
+    if sources.edited_since_read(recipe.modules()):
+        raise Error(f"the source of the kernel {recipe.name} has changed since this program began; start it again")
     return code

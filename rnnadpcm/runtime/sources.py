@@ -52,3 +52,7 @@ def digest(*parts: object) -> str:
 def fingerprint(modules: Iterable[str]) -> str:
     """A name for the text of these modules, their imports and the compiler, which is the same on every machine."""
     return digest(*(_text(path) for path in [COMPILER, *files_of(modules)]))
+
+
+def edited_since_read(modules: Iterable[str]) -> bool:
+    return any(path.read_text("utf-8") != _text(path) for path in [COMPILER, *files_of(modules)])

@@ -64,6 +64,16 @@ for kernel in declared_kernels(): print(kernel.recipe().file_name())"""
     assert changed == {name for name in before if name.startswith("search_with")} != set()
 
 
+def test_an_edit_during_a_run_does_not_get_the_old_name(tmp_path):
+    shutil.copytree(sources.PACKAGE, tmp_path / "rnnadpcm", ignore=shutil.ignore_patterns("__pycache__", "built"))
+    script = """from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+FIT_FILTERS.recipe().fingerprint()
+print("# An edit.", file=open("rnnadpcm/encoder/kernels/filter_fit.py", "a"), flush=True)
+"""
+    assert "start it again" in python(script + FIT, tmp_path).stderr
+    assert {path.suffix for path in (tmp_path / "cache").iterdir()} <= {".lock"}
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     """An unpacked wheel, made from the sdist. The kernels come from the cache, where other tests have left them."""
