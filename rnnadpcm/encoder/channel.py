@@ -59,6 +59,11 @@ class ChannelEncoder:
         beam = fixed_rate_beam(self._settings.effort)
         return self._write(*best_grid(bits, self.values, lambda grid: self.search(grid, beam)))
 
+    @property
+    def lossy_count(self) -> int:
+        """About how many samples `lossy` codes."""
+        return len(self.values)
+
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         grid = self.lossy_grid(coarseness)
         return self._unless_larger(self._code(grid, self.beam(effort)), grid)

@@ -17,9 +17,26 @@ RATE_TOLERANCE = 0.019
 SNR_TOLERANCE_DB = 0.29
 LEAST_MARGIN_BYTES = 3
 """The header holds the rate, so the one that a refusal suggests can make it longer."""
+
+# The rest only choose where to start and how far to move: if they are off, a target costs more passes. They are
+# round figures from the training speech, as `experiments.sound.scale` prints them.
 SEARCH_GAINS = (0, 0.65, 1, 1.12, 1.2)
-"""What each effort's search gains over effort 1, relative to the default's. This and the fitted lines below only
-choose where to start: if they are off, a target costs more passes."""
+"""What each effort's search gains over effort 1, relative to the default's."""
+BITS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 16)
+"""Bits for each coded sample. For each of these:"""
+OCTAVES_FROM_DEFAULT = (3, 1.9, 0.85, 0, -0.75, -1.9, -4, -15)
+BITS_AN_OCTAVE = (0.1, 0.38, 0.59, 0.71, 0.8, 0.91, 1, 1)
+OCTAVES_SEARCHED = (0.41, 0.37, 0.31, 0.26, 0.21, 0.1, 0.04, 0.04)
+"""How much finer the default search can be than the quickest, at the same size."""
+WHITE_SEARCH_SHARE = 0.76
+"""With white noise it gains only so much of that."""
+DEFAULT_SNR_DB = {"snr": 32, "perceptual": 28}
+OCTAVES_SEARCHED_AT_AN_SNR = {"snr": 0.05, "perceptual": 0.01}
+MEAN_DB_AN_OCTAVE = 5.5
+SNRS_DB, DB_AN_OCTAVE = (0, 45), (4.4, 5.9)
+"""The SNR rises more slowly where most indices are zero."""
+ROUGH_OCTAVES = 1 / 3
+"""The quickest search need only come this near."""
 
 
 def bytes_at(kbps: float, frames: int, rate: int) -> float:
@@ -30,18 +47,22 @@ def meet_bit_rate(
     encoders: Sequence[ChannelEncoder], settings: Settings, rate: int, frames: int, overhead_bytes: int
 ) -> list[CodedChannel]:
     budget = math.floor(bytes_at(settings.value, frames, rate))
-    count = sum(len(encoder.values) for encoder in encoders)
 
     def spare_bytes(coded: list[CodedChannel]) -> float:
         return budget - overhead_bytes - sum(len(channel.data) for channel in coded)
 
     coded = []
-    if count:
-        bits, shaped = 8 * max(budget, 1) / count, settings.tune == "perceptual"
-        goal = Goal(0, RATE_TOLERANCE * budget, count / 8 * min(1, bits / (0.9 + 0.8 * bits)), must_be_high=True)
-        start = _default(settings, rate) - 3.3 * math.log2((bits + 1.5) / 3)
-        saving = max(0.42 - 0.105 * bits, 0.04) * (1 if shaped else 0.76)
-        coded = _meet(encoders, spare_bytes, goal, settings.effort, start, -saving)
+    if encoders:
+        count = max(sum(encoder.lossy_count for encoder in encoders), 1)
+        start, slope, saving = (
+            float(np.interp(8 * budget / count, BITS, row))
+            for row in (OCTAVES_FROM_DEFAULT, BITS_AN_OCTAVE, OCTAVES_SEARCHED)
+        )
+        # Where there are pauses, finer steps turn them into samples too.
+        bytes_an_octave = max(count / 8 * slope, budget / BITS[-1], 1)
+        goal = Goal(0, RATE_TOLERANCE * budget, bytes_an_octave, must_be_high=True)
+        saving *= WHITE_SEARCH_SHARE if settings.tune == "snr" else 1
+        coded = _meet(encoders, spare_bytes, goal, settings.effort, _default(settings, rate) + start, -saving)
     if spare_bytes(coded) < 0:
         least = math.ceil(100 * (budget - spare_bytes(coded) + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
         raise SettingsError(
@@ -63,9 +84,9 @@ def meet_snr(
         noise = sum(energy(own.astype(np.float64) - channel.decoded) for own, channel in pairs)
         return target + 10 * math.log10(min(max(noise / signal, 1e-14), 1e14))
 
-    goal = Goal(-SNR_TOLERANCE_DB, -1e-3, min(4.4 + target / 30, 5.9), must_be_high=False)
-    start = _default(settings, rate) - (target - (32 if settings.tune == "snr" else 28)) / 5.5
-    coded = _meet(encoders, shortfall_db, goal, settings.effort, start, 0.05 if settings.tune == "snr" else 0.01)
+    goal = Goal(-SNR_TOLERANCE_DB, -1e-3, float(np.interp(target, SNRS_DB, DB_AN_OCTAVE)), must_be_high=False)
+    start = _default(settings, rate) - (target - DEFAULT_SNR_DB[settings.tune]) / MEAN_DB_AN_OCTAVE
+    coded = _meet(encoders, shortfall_db, goal, settings.effort, start, OCTAVES_SEARCHED_AT_AN_SNR[settings.tune])
     if shortfall_db(coded) > 0:
         most = math.floor(target - shortfall_db(coded))
         raise SettingsError(f"an SNR of {target:g} dB cannot be met: the most is {most} for this audio")
@@ -87,7 +108,7 @@ def _meet(
         return measure(coded), coded
 
     if effort > 1:
-        rough = goal._replace(low=goal.low - goal.slope / 3, high=goal.high + goal.slope / 3)
+        rough = goal._replace(low=goal.low - goal.slope * ROUGH_OCTAVES, high=goal.high + goal.slope * ROUGH_OCTAVES)
         coarseness = home_in(partial(attempt, 1), rough, coarseness)[0] + search_shift * SEARCH_GAINS[effort - 1]
     return home_in(partial(attempt, effort), goal, coarseness)[1]
 

@@ -1,7 +1,7 @@
 """A banded channel: a waveform under the split and outside the pauses, and a band envelope over it all.
 
-Its bytes are its kind, its samples' checksum, the envelope's size, the envelope, and the rest. The last two are
-range-coded apart, so that an excerpt needs only the beginning of each.
+Its bytes are its kind, its samples' checksum, and range-coded parts: the lower table of levels, the upper one, and
+all the rest. They lie apart so that an excerpt needs only the beginning of each.
 """
 
 import zlib
@@ -12,16 +12,15 @@ import numpy as np
 from rnnadpcm.errors import UnsupportedError
 from rnnadpcm.format import tiles
 from rnnadpcm.format.channel import read_scaling, read_waveform, verify
-from rnnadpcm.format.envelope import MAX_SPACING, Envelope, level_of, sent_tiles
+from rnnadpcm.format.container.fields import Fields
+from rnnadpcm.format.envelope import MAX_SPACING, Envelope
 from rnnadpcm.format.grids import LossyGrid, check
-from rnnadpcm.format.kernels.levels_memory import ABSENT
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.range_reader import RangeReader
-from rnnadpcm.format.tiles import BAND_EDGES, SIZE_UNIT, SIZES, Flags, Spectra
+from rnnadpcm.format.tiles import BAND_EDGES, SIZE_UNIT, SIZES, Flags
 from rnnadpcm.runtime.arrays import F4, Floats
 from rnnadpcm.settings import Depth
 
-ENVELOPE_SIZE_BYTES = 3
 ENVELOPE_NETWORK = 0
 MARGINS_A_SEGMENT = 16
 """A margin of 1/16 segment is coded on each side of a block and dropped, so that the split leaves no seam."""
@@ -61,39 +60,21 @@ class Segmenting(NamedTuple):
         return coded.take(numbers, mode="clip") & coded.take(numbers - 1, mode="clip")
 
 
-class Waveform(NamedTuple):
-    """The decoded waveform as tiles, and the envelope that goes with it."""
-
-    segmenting: Segmenting
-    spectra: Spectra
-    sent: Flags
-    envelope: Envelope
-
-    def mended(self, gains: Floats, fills: Floats, data: bytes) -> Floats:
-        """The block's working values, given those of the sent tiles. The channel's `data` seeds the noise."""
-        rows = np.cumsum(self.sent) - 1
-        values = tiles.synthesise(self.spectra, self.segmenting.full_size, gains[rows], fills[rows], zlib.crc32(data))
-        return values[self.segmenting.margin :][: self.segmenting.frames]
+def noise_seed(body: bytes) -> int:
+    """Different for each block and channel, at no cost in bytes."""
+    return zlib.crc32(body)
 
 
-def lay_out(
-    segmenting: Segmenting, coded: Flags, values: Floats, steps: Floats, spacing: int, hold: int, count: int
-) -> Waveform:
-    """Put the coded segments' values in their places, and look at the first `count` tiles."""
-    size, live = segmenting.low_size, segmenting.live_tiles(coded)[:count]
-    places = np.flatnonzero(coded)
-    whole, rest = divmod(len(values), size)
-    signal = np.zeros((segmenting.segments, size), F4)
+def lay_out(segmenting: Segmenting, coded: Flags, sent: Flags, values: Floats, steps: Floats) -> Envelope:
+    """Put the coded segments' values in their places, and look at as many tiles as `sent` has."""
+    size, live = segmenting.low_size, segmenting.live_tiles(coded)[: len(sent)]
+    places, (whole, rest) = np.flatnonzero(coded), divmod(len(values), size)
+    signal, placed_steps = np.zeros((segmenting.segments, size), F4), np.zeros(segmenting.segments, F4)
     signal[places[:whole]] = values[: whole * size].reshape(whole, size)
     signal[places[whole : whole + 1], :rest] = values[whole * size :]
-    spectra, sent = tiles.analyse(signal.ravel(), size, live), sent_tiles(live, hold)
-
-    step_levels = np.zeros(segmenting.segments, F4)
-    step_levels[places] = level_of(steps * steps)
-    step_levels = np.where(live, step_levels.take(np.arange(count), mode="clip"), np.float32(ABSENT))
-    decoded = np.full((count, len(tiles.band_widths(segmenting.full_size))), ABSENT, F4)
-    decoded[live, : spectra.powers.shape[1]] = level_of(spectra.powers[live])
-    return Waveform(segmenting, spectra, sent, Envelope(decoded[sent], step_levels[sent], spacing))
+    placed_steps[places] = steps
+    tile_steps, bands = placed_steps.take(np.arange(len(sent)), mode="clip"), tiles.band_widths(segmenting.full_size)
+    return Envelope(tiles.analyse(signal.ravel(), size, live), live, sent, tile_steps, len(bands))
 
 
 def _read_segments(reader: RangeReader, segments: int) -> Flags:
@@ -106,20 +87,31 @@ def _read_segments(reader: RangeReader, segments: int) -> Flags:
     return coded
 
 
+def _read_sent(reader: RangeReader, live: Flags) -> Flags:
+    """The tiles that have levels of their own. Those of a pause may last for several tiles."""
+    paused, count = np.flatnonzero(~live), int(reader.numbers(1)[0]) - 1
+    check(count <= len(paused), "pause")
+    firsts = np.cumsum(reader.numbers(count))
+    check(firsts.max(initial=-1) < len(paused), "pause")
+    sent: Flags = live | np.concatenate([[True], live[:-1]])
+    sent[paused[firsts]] = True
+    return sent
+
+
 def read_banded(data: bytes, frames: int, stop: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
     """The first `stop` decoded samples or, with `predictions`, what was predicted of the waveform."""
-    start = 5 + ENVELOPE_SIZE_BYTES
-    end = start + int.from_bytes(data[5:start], "little")
-    check(end <= len(data), "envelope")
-    reader, envelope_reader = RangeReader(data[end:]), RangeReader(data[start:end])
+    body = Fields(data[5:], "a block is malformed: its envelope is cut")
+    lower_reader, upper_reader, reader = map(RangeReader, (body.sized(), body.sized(), body.rest()))
     scaling = read_scaling(reader, frames)
-    network, full, low, spacing, hold = reader.numbers(5).tolist()
+    network, full, low, lower_spacing, upper_spacing = reader.numbers(5).tolist()
     if network - 1 != ENVELOPE_NETWORK:
         raise UnsupportedError(f"a block uses envelope {network - 1}, which needs a newer rnnadpcm")
     segmenting = Segmenting(frames, full * SIZE_UNIT, low * SIZE_UNIT)
-    check(segmenting.full_size in SIZES and segmenting.low_size in SIZES and spacing <= MAX_SPACING, "envelope")
+    check(segmenting.full_size in SIZES and segmenting.low_size in SIZES, "segment size")
+    check(max(lower_spacing, upper_spacing) <= MAX_SPACING, "spacing")
     check(low == full or (low < full and segmenting.low_size // 2 in BAND_EDGES), "split")
     coded = _read_segments(reader, segmenting.segments)
+    sent = _read_sent(reader, segmenting.live_tiles(coded))
 
     # A tile's levels depend on the next tile's waveform.
     count = min(segmenting._replace(frames=stop).tiles + 1, segmenting.tiles)
@@ -130,14 +122,15 @@ def read_banded(data: bytes, frames: int, stop: int, depth: Depth, model: Model,
         wanted = segmenting.samples_in(coded if count == segmenting.tiles else coded[:count])
         values = read_waveform(reader, grid, model, segmenting.samples_in(coded), wanted, predictions)
         steps = grid.quantizer().steps
-    waveform = lay_out(segmenting, coded, values, steps, spacing, hold, count)
+    envelope = lay_out(segmenting, coded, sent[:count], values, steps)
     if predictions:
-        gains = (waveform.envelope.decoded != ABSENT).astype(F4)
-        fills = np.zeros_like(gains)
+        values = tiles.resample(envelope.spectra, segmenting.full_size)
     else:
-        levels = waveform.envelope.code(envelope_reader.coder, envelope_reader.data)
-        gains, fills = waveform.envelope.gains_and_fills(levels)
-    decoded = scaling.silenced(waveform.mended(gains, fills, data[5:])[:stop], depth)
+        lower, upper = envelope.lower_table(lower_spacing).code(lower_reader.coder, lower_reader.data), None
+        if low < full:
+            upper = envelope.upper_table(lower, upper_spacing).code(upper_reader.coder, upper_reader.data)
+        values = envelope.mend(lower, upper, segmenting.full_size, noise_seed(body.data))
+    decoded = scaling.silenced(values[segmenting.margin :][:stop], depth)
     if stop == frames and not predictions:
         verify(decoded, data)
     return decoded

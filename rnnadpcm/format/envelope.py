@@ -19,18 +19,21 @@ from rnnadpcm.format.kernels.levels_memory import (
     LOWEST_LEVEL,
 )
 from rnnadpcm.format.kernels.memory import CODER, QUANTIZER
-from rnnadpcm.format.tiles import Flags
+from rnnadpcm.format.tiles import Flags, Spectra, synthesise
 from rnnadpcm.runtime.arrays import F4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "models" / "envelope-0.f16"
 SPACING_UNIT = 1 / 8
 MAX_SPACING = 64
+CLEAR_LEVEL = 9.0
+"""A band that stands this far above the step has lost too little to send."""
 IGNORED_CHANGE = 1 / 8
 """So much of a change in level is left out, so that the network's own errors do not disturb a well-coded band."""
-MOST_BOOST = 1.0
+MOST_BOOST = 2.0
 """Gain raises a band by at most this much, and noise makes up the rest."""
-FILL_SHARE = 7 / 8
+FILL_SHARE = 3 / 4
+"""Of the power that is then still lacking."""
 _BEND = np.float32(11 / 32)
 """With this, a parabola follows log2 and its inverse across an octave to within 0.03 dB."""
 
@@ -39,13 +42,15 @@ _CODE_LEVELS = Kernel(
     "code_levels",
     (LEVEL_MEMORY, LEVEL_WEIGHTS, F4, F4, F4, F4, F4, CODER, U1, QUANTIZER, LEVEL_ROW),
 )
+_ABSENT = np.float32(ABSENT)
 _NOTHING = np.zeros(0, F4)
 _NO_ROWS = np.zeros(0, LEVEL_ROW)
 
 
 @functools.cache
 def weights() -> NDArray[Any]:
-    return np.frombuffer(WEIGHTS_FILE.read_bytes(), "<f2").astype(F4).view(LEVEL_WEIGHTS)
+    """For the lower and the upper table, and in each for rows outside and inside pauses."""
+    return np.frombuffer(WEIGHTS_FILE.read_bytes(), "<f2").astype(F4).view(LEVEL_WEIGHTS).reshape(2, 2)
 
 
 def level_of(powers: Floats) -> Floats:
@@ -69,20 +74,16 @@ def bordered(table: Floats) -> Floats:
     return result
 
 
-def sent_tiles(live: Flags, hold: int) -> Flags:
-    """The tiles that have levels of their own: the live ones, and in a pause every `hold`th from its first."""
-    numbers = np.arange(len(live))
-    sent: Flags = live | ((numbers - np.maximum.accumulate(np.where(live, numbers, -1)) - 1) % hold == 0)
-    return sent
+class Table(NamedTuple):
+    """What both ends know of a table of levels before it is coded. Each band is a column."""
 
-
-class Envelope(NamedTuple):
-    """What both ends know of the tiles that are sent, before their levels."""
-
+    upper: bool
+    known: Floats
+    """Levels that are not sent. The others are absent."""
     decoded: Floats
-    """The waveform's level in each band. It is absent above the split and in pauses."""
+    """The waveform's levels, where there is one."""
     steps: Floats
-    """The level of each tile's step, squared. It is absent in pauses."""
+    """The level of each row's step, squared. It is absent in pauses."""
     spacing: int
 
     def code(
@@ -93,20 +94,51 @@ class Envelope(NamedTuple):
         kept: NDArray[Any] = _NO_ROWS,
     ) -> Floats:
         """Read the levels, or write ones near to the `wanted` ranges."""
-        memory, decoded = aligned_zeros(1, LEVEL_MEMORY), bordered(self.decoded)
+        memory, levels = aligned_zeros(1, LEVEL_MEMORY), bordered(self.known)
         memory["usual"], memory["background"], memory["spacing"] = ABSENT, ABSENT, self.spacing * SPACING_UNIT
-        levels = np.full_like(decoded, ABSENT)
         ranges = map(bordered, wanted) if wanted else (_NOTHING, _NOTHING)
-        tables = decoded, bordered(self.steps), levels, *ranges
-        _CODE_LEVELS(memory, weights(), *tables, coder, data, np.zeros(1, QUANTIZER), kept)
+        tables = bordered(self.decoded), bordered(self.steps), levels, *ranges
+        _CODE_LEVELS(memory, weights()[int(self.upper)], *tables, coder, data, np.zeros(1, QUANTIZER), kept)
         return levels[BORDER:-BORDER, BORDER:-BORDER]
 
-    def gains_and_fills(self, levels: Floats) -> tuple[Floats, Floats]:
-        """What multiplies each cell's power, and the power of the noise that is added to it."""
-        present = self.decoded != ABSENT
-        decoded = np.where(present, self.decoded, levels)
-        change = levels - decoded
+
+class Envelope:
+    """The tables of the tiles that are `sent`. Each of the others repeats the one before it.
+
+    The lower table has a row for each. The upper one, above the split, has two for a `live` tile: one for each window.
+    """
+
+    def __init__(self, spectra: Spectra, live: Flags, sent: Flags, steps: Floats, bands: int) -> None:
+        self.spectra, self.sent, self._bands = spectra, sent, bands
+        self.live: Flags = live[sent]
+        self._steps = np.where(self.live, level_of(steps * steps)[sent], _ABSENT)
+        self._decoded = np.where(self.live[:, None], level_of(spectra.powers[sent]), _ABSENT)
+        self.upper_rows: Flags = np.stack([np.ones_like(self.live), self.live], axis=1)
+
+    def lower_table(self, spacing: int) -> Table:
+        clear = self._decoded - self._steps[:, None] > CLEAR_LEVEL
+        return Table(False, np.where(clear, self._decoded, _ABSENT), self._decoded, self._steps, spacing)
+
+    def upper_table(self, lower: Floats, spacing: int) -> Table:
+        """Its first columns are the last of the `lower` levels, moved by how each window differs from its tile."""
+        windows = level_of(self.spectra.window_powers[self.sent, :, -BORDER:]) - self._decoded[:, None, -BORDER:]
+        guides = (lower[:, None, -BORDER:] + np.where(self.live[:, None, None], windows, 0))[self.upper_rows]
+        absent = np.full((len(guides), BORDER + self._bands - lower.shape[1]), _ABSENT)
+        known = np.concatenate([guides, absent[:, BORDER:]], axis=1)
+        return Table(True, known, absent, self._steps.repeat(1 + self.live), spacing)
+
+    def mend(self, lower: Floats, upper: Floats | None, size: int, seed: int) -> Floats:
+        """The signal with these levels, at the rate of this `size`."""
+        live, split = self.live[:, None], lower.shape[1]
+        decoded = np.where(live, self._decoded, lower)
+        change = lower - decoded
         change -= np.clip(change, -IGNORED_CHANGE, IGNORED_CHANGE)
         boost = np.minimum(change, MOST_BOOST)
-        rest = (power_of(decoded + change) - power_of(decoded + boost)) * FILL_SHARE
-        return power_of(boost) * present, np.where(present, np.maximum(rest, 0), power_of(levels))
+        rest = np.maximum(power_of(decoded + change) - power_of(decoded + boost), 0) * FILL_SHARE
+
+        gains, fills = np.zeros((len(lower), self._bands), F4), np.zeros((len(lower), 2, self._bands), F4)
+        gains[:, :split], fills[..., :split] = power_of(boost) * live, np.where(live, rest, power_of(lower))[:, None]
+        if upper is not None:
+            fills[..., split:] = power_of(upper[:, BORDER:])[np.cumsum(self.upper_rows).reshape(-1, 2) - 1]
+        rows = np.cumsum(self.sent) - 1
+        return synthesise(self.spectra, size, gains[rows], fills[rows], seed)

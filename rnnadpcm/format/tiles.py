@@ -15,7 +15,7 @@ from rnnadpcm.runtime.loader import Kernel
 
 BAND_EDGES = (
     *(0, 2, 4, 6, 8, 11, 14, 18, 23, 29, 36, 44, 52, 61, 70, 80, 96, 112, 128, 144, 160, 176, 192),
-    *(224, 256, 288, 320, 352, 384, 416, 448, 512, 640, 1024, 2048, 4096),
+    *(208, 224, 240, 256, 288, 320, 352, 384, 416, 480, 640, 1024, 2048, 4096),
 )
 """In bins, which are about 50 Hz wide. Bands widen as the ear's do, but more slowly, since a band's fill is flat."""
 SIZE_UNIT = 32
@@ -26,7 +26,7 @@ _I8 = np.dtype("i8")
 _MODULE = "rnnadpcm.format.kernels.tiles"
 _MAKE_NOISE = Kernel(_MODULE, "make_noise", (F4,))
 _ANALYSE = Kernel(_MODULE, "analyse", (F4, F4, I4, F4, I4, F4, _I8, F4, F4))
-_SYNTHESISE = Kernel(_MODULE, "synthesise", (F4, F4, I4, F4, I4, I4, F4, F4, F4, F4, _I8, F4))
+_SYNTHESISE = Kernel(_MODULE, "synthesise", (F4, F4, I4, F4, I4, F4, F4, F4, F4, _I8, F4))
 _NOISE_LENGTH = 4096 + BATCH
 _TAYLOR_TERMS = 20
 
@@ -36,8 +36,13 @@ Flags = NDArray[np.bool_]
 class Spectra(NamedTuple):
     bins: Floats
     """By group, part (real or imaginary), bin and tile."""
-    powers: Floats
-    """By tile and band. White noise has its variance in every band."""
+    window_powers: Floats
+    """By tile, window and band. White noise has its variance in every band."""
+
+    @property
+    def powers(self) -> Floats:
+        """By tile and band."""
+        return (self.window_powers[:, 0] + self.window_powers[:, 1]) * np.float32(0.5)
 
 
 def tile_count(samples: int, size: int) -> int:
@@ -46,15 +51,13 @@ def tile_count(samples: int, size: int) -> int:
 
 @functools.cache
 def band_widths(size: int) -> Integers:
-    """How many bins each band has, counting the negative frequencies."""
     return np.bincount(_bands(size)).astype(I4)
 
 
 @functools.cache
 def _bands(size: int) -> Integers:
-    bins = np.arange(size)
-    frequencies = np.minimum(np.minimum(bins, size - bins), size // 2 - 1)
-    return (np.searchsorted(BAND_EDGES, frequencies, "right") - 1).astype(I4)
+    bins = np.minimum(np.arange(size // 2 + 1), size // 2 - 1)
+    return (np.searchsorted(BAND_EDGES, bins, "right") - 1).astype(I4)
 
 
 @functools.cache
@@ -79,21 +82,15 @@ def _noise() -> Floats:
     return noise
 
 
-@functools.cache
-def _sources(size: int, source_size: int) -> Integers:
-    bins = np.arange(size, dtype=I4)
-    signed = np.where(bins <= size // 2, bins, bins - size)
-    return np.where((2 * abs(signed) < min(size, source_size)) | (size == source_size), signed % source_size, -1)
-
-
 def _blank(groups: int, size: int) -> Floats:
     return np.zeros(groups * BATCH * size + size // 2, F4)
 
 
 def _by_group(cells: Floats, groups: int) -> Floats:
-    padded = np.zeros((groups * BATCH, cells.shape[1]), F4)
+    """From tile, window and band to group, band, window and tile."""
+    padded = np.zeros((groups * BATCH, *cells.shape[1:]), F4)
     padded[: len(cells)] = cells
-    return np.ascontiguousarray(padded.reshape(groups, BATCH, -1).transpose(0, 2, 1))
+    return np.ascontiguousarray(padded.reshape(groups, BATCH, *cells.shape[1:]).transpose(0, 3, 2, 1))
 
 
 def analyse(signal: Floats, size: int, wanted: Flags) -> Spectra:
@@ -103,25 +100,28 @@ def analyse(signal: Floats, size: int, wanted: Flags) -> Spectra:
     kept = signal[: len(padded) - size // 2]
     padded[size // 2 :][: len(kept)] = kept
     bins = aligned_zeros(groups * 2 * size * BATCH, F4).reshape(groups, 2, size, BATCH)
-    energies = np.zeros((groups, len(widths), BATCH), F4)
+    energies = np.zeros((groups, len(widths), 2, BATCH), F4)
     busy = np.flatnonzero(np.logical_or.reduceat(wanted, np.arange(0, len(wanted), BATCH))).astype(_I8)
     _ANALYSE(*tables(size), aligned_zeros(2 * size * BATCH, F4), _bands(size), padded, busy, bins, energies)
-    return Spectra(
-        bins, energies.transpose(0, 2, 1).reshape(-1, len(widths))[: len(wanted)] / (widths * size).astype(F4)
-    )
+    by_tile = energies.transpose(0, 3, 2, 1).reshape(-1, 2, len(widths))[: len(wanted)]
+    return Spectra(bins, by_tile / (2 * size * widths).astype(F4))
 
 
 def synthesise(spectra: Spectra, size: int, gains: Floats, fills: Floats, seed: int = 0) -> Floats:
-    """The signal at the rate of this `size`. `gains` multiply each cell's power, and `fills` are powers of noise.
+    """The signal at the rate of this `size`.
 
-    Both are on the scale of the spectra's own powers.
+    `gains` multiply the powers, by tile and band. `fills` are powers of noise to add, by tile, window and band.
     """
     groups, _, source_size, _ = spectra.bins.shape
-    assert gains.shape == fills.shape == (len(spectra.powers), len(band_widths(size)))
-    scale, signal = np.float32(source_size), _blank(groups, size)
-    cells = (
-        _by_group(amplitudes.astype(F4), groups) for amplitudes in (np.sqrt(gains) / scale, np.sqrt(fills / scale))
-    )
-    shape = *tables(size), aligned_zeros(4 * size * BATCH, F4), _bands(size), _sources(size, source_size)
+    assert gains.shape == fills.shape[::2] == (len(spectra.window_powers), len(band_widths(size)))
+    signal, scale = _blank(groups, size), np.float32(source_size)
+    amplitudes = np.sqrt(gains[:, None]) / scale, np.sqrt(fills / (scale + scale))
+    cells = (_by_group(each.astype(F4, copy=False), groups) for each in amplitudes)
+    shape = *tables(size), aligned_zeros(4 * size * BATCH, F4), _bands(size)
     _SYNTHESISE(*shape, spectra.bins, *cells, _noise(), np.array([seed], _I8), signal)
     return signal[size // 2 :]
+
+
+def resample(spectra: Spectra, size: int) -> Floats:
+    gains = np.ones((len(spectra.window_powers), len(band_widths(size))), F4)
+    return synthesise(spectra, size, gains, np.zeros((len(gains), 2, gains.shape[1]), F4))

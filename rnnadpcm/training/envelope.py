@@ -11,15 +11,17 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from rnnadpcm.encoder import banded
+from rnnadpcm.encoder.banded import BandedEncoder
+from rnnadpcm.encoder.envelope import MOST_BYTES_A_LEVEL, Wanted, spacings_at, with_slack
 from rnnadpcm.encoder.level import LevelTracker
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.format import envelope
-from rnnadpcm.format.kernels.levels_memory import LEVEL_ROW, LEVEL_WEIGHTS, PAUSE
+from rnnadpcm.format.kernels.levels_memory import LEVEL_ROW, LEVEL_WEIGHTS
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.runtime.arrays import F4, Floats
-from rnnadpcm.settings import Layout, Settings
+from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
 PIECES_A_FOLDER = 150
 PIECE_SECONDS = 6
@@ -32,9 +34,8 @@ SMOOTH_WITHIN = 0.25
 
 class Piece(NamedTuple):
     envelope: envelope.Envelope
-    wanted: tuple[Floats, Floats]
-    true: tuple[Floats, Floats]
-    """As `wanted`, without the slack."""
+    wanted: tuple[Wanted, Wanted]
+    spacings: list[int]
 
 
 class Rows(NamedTuple):
@@ -46,23 +47,27 @@ class Rows(NamedTuple):
 def gather(samples: Floats, rate: int, rng: np.random.Generator) -> Piece:
     settings = Settings(value=rng.triangular(0, 4.5, 9))
     levels = LevelTracker(rate, "perceptual").follow(samples, samples[:0])
-    encoder = banded.BandedEncoder(samples, levels, Layout(rate, 1, "16"), settings, choose_model("rnn", rate))
-    coarseness = coarseness_for(settings.value, "perceptual", rate)
-    waveform = encoder.write_all_but_levels(RangeWriter(), coarseness, settings.effort)[0]
+    layout = Layout(rate, 1, "16")
+    encoder = BandedEncoder(samples, levels, layout, settings, choose_model("rnn", coded_rate(layout, settings)))
+    coarseness, usual = (coarseness_for(each, "perceptual", rate) for each in (settings.value, DEFAULT_QUALITY))
+    tables = encoder.write_all_but_levels(RangeWriter(), coarseness, settings.effort)[0]
     # Other spacings than today's encoder chooses are learned too, since the weights outlive its choices.
-    spacing = max(round(waveform.envelope.spacing * 2 ** rng.normal(0, 0.3)), 1)
-    waveform = waveform._replace(envelope=waveform.envelope._replace(spacing=spacing))
-    return Piece(waveform.envelope, *(encoder.wanted_levels(waveform, slack) for slack in (banded.DETAIL.slack, 0)))
+    return Piece(tables, encoder.wanted_levels(tables), spacings_at(coarseness - usual + rng.normal(0, 1.2)))
 
 
-def rows_of(piece: Piece) -> tuple[Rows, int]:
-    """What the network sees of a piece with its present weights, and the bytes that the levels take."""
-    lows, highs = (envelope.bordered(table).ravel() for table in piece.true)
+def rows_of(table: envelope.Table, wanted: Wanted) -> tuple[Rows, Floats]:
+    """What the network sees of a table with its present weights, and the levels that it leads to."""
+    lows, highs = (envelope.bordered(side).ravel() for side in wanted)
     writer, cells = RangeWriter(), np.zeros(len(lows), LEVEL_ROW)
-    cells["kind"] = -1
-    piece.envelope.code(writer.coder, writer.reserve(banded.MOST_BYTES_A_LEVEL * len(cells)), piece.wanted, cells)
-    used = cells["kind"] >= 0
-    return Rows(cells[used], (lows - cells["anchor"])[used], (highs - cells["anchor"])[used]), len(writer.finish())
+    cells["paused"] = -1
+    levels = table.code(writer.coder, writer.reserve(MOST_BYTES_A_LEVEL * len(cells)), with_slack(table, wanted), cells)
+    used = cells["paused"] >= 0
+    return Rows(cells[used], (lows - cells["anchor"])[used], (highs - cells["anchor"])[used]), levels
+
+
+def both_tables(piece: Piece) -> tuple[Rows, Rows]:
+    lower, levels = rows_of(piece.envelope.lower_table(piece.spacings[0]), piece.wanted[0])
+    return lower, rows_of(piece.envelope.upper_table(levels, piece.spacings[1]), piece.wanted[1])[0]
 
 
 def gradient(flat: Floats, rows: Rows) -> Floats:
@@ -109,16 +114,15 @@ def main(folders: list[Path]) -> None:
         if samples.min() < samples.max():
             pieces.append(gather(samples, rate, rng))
 
-    weights, networks = envelope.weights(), rng.normal(0, 0.15, (PAUSE + 1, LEVEL_WEIGHTS.itemsize // 4)).astype(F4)
-    weights.view(F4)[:] = 0
+    weights = envelope.weights().view(F4).reshape(2, 2, -1)
+    weights[:], networks = 0, rng.normal(0, 0.15, weights.shape).astype(F4)
     for steps in ROUND_STEPS:
-        coded = [rows_of(piece) for piece in pieces]
-        print(f"{sum(size for _, size in coded):,} bytes of levels", flush=True)
-        rows = Rows(*map(np.concatenate, zip(*(rows for rows, _ in coded), strict=True)))
-        for kind, network in enumerate(networks):
-            own = rows.cells["kind"] == kind
-            fit(network, Rows(rows.cells[own], rows.lows[own], rows.highs[own]), steps, rng)
-        weights.view(F4)[:] = networks.ravel()
+        for tables, pair in zip(zip(*map(both_tables, pieces), strict=True), networks, strict=True):
+            rows = Rows(*map(np.concatenate, zip(*tables, strict=True)))
+            for paused, network in enumerate(pair):
+                own = rows.cells["paused"] == paused
+                fit(network, Rows(rows.cells[own], rows.lows[own], rows.highs[own]), steps, rng)
+        weights[:] = networks
     envelope.WEIGHTS_FILE.write_bytes(networks.astype("<f2").tobytes())
 
 

@@ -1,22 +1,13 @@
-"""Codes the level of each band of each tile, as a whole number of spacings from a small network's prediction.
+"""Codes the level of each cell of a table, as a whole number of spacings from a small network's prediction.
 
-A level is the log2 of a power. Tables of levels have a row for each tile that is sent, and a border.
+A level is the log2 of a power. Tables of levels have a column for each band, and a border.
 """
 
 import numpy as np
 from numpy import float32 as f32
 from numpy import float64 as f64
 
-from rnnadpcm.format.kernels.levels_memory import (
-    ABSENT,
-    BORDER,
-    CLEAR_LEVEL,
-    HIGHEST_LEVEL,
-    LOWEST_LEVEL,
-    PAUSE,
-    UPPER,
-    WAVEFORM,
-)
+from rnnadpcm.format.kernels.levels_memory import ABSENT, BORDER, HIGHEST_LEVEL, LOWEST_LEVEL
 from rnnadpcm.format.kernels.symbols import look_ahead, put_index, take_index
 from rnnadpcm.runtime.lanes import (
     Array,
@@ -84,22 +75,21 @@ def code_levels(
     quantizers: Array,
     kept: Array,
 ) -> None:
-    """Fill in `levels`, given those of the `decoded` waveform and of each tile's step.
+    """Fill in the absent `levels`, given those of the `decoded` waveform and of each row's step, absent in a pause.
 
     The encoder gives the range that it wants for each, from `lows` to `highs`. Without those, the indices are read.
-    Training passes `kept` to get what the network saw.
+    `weights` are for rows outside and inside pauses. Training passes `kept` to get what the network saw.
     """
     memory, coder, width = memories[0], coders[0], len(levels) // len(steps)
     cells = f64(0), f64(1), steps[:0]
     for t in range(BORDER, len(steps) - BORDER):
+        paused = steps[t] == ABSENT
         for band in range(BORDER, width - BORDER):
             at = t * width + band
-            kind = PAUSE if steps[t] == ABSENT else UPPER if decoded[at] == ABSENT else WAVEFORM
-            if kind == WAVEFORM and decoded[at] - steps[t] > CLEAR_LEVEL:
-                levels[at] = decoded[at]
+            if levels[at] != ABSENT:
                 continue
             anchor = _gather(memory, decoded, levels, steps, width, t, band)
-            offset, scale = _predict(memory, weights[kind])
+            offset, scale = _predict(memory, weights[int(paused)])
             mean = min(max(anchor + offset, f32(LOWEST_LEVEL)), f32(HIGHEST_LEVEL))
             if len(lows):
                 index = int(np.rint((min(max(mean, lows[at]), highs[at]) - mean) / memory.spacing))
@@ -110,8 +100,8 @@ def code_levels(
             levels[at] = min(max(mean + f32(index) * memory.spacing, f32(LOWEST_LEVEL)), f32(HIGHEST_LEVEL))
             if len(kept):
                 store(kept[at].inputs, load(memory.inputs))
-                kept[at].kind, kept[at].anchor, kept[at].index = kind, anchor, index
-        _remember(memory, levels[t * width : (t + 1) * width], steps[t] == ABSENT)
+                kept[at].paused, kept[at].anchor, kept[at].index = paused, anchor, index
+        _remember(memory, levels[t * width : (t + 1) * width], paused)
 
 
 @inline

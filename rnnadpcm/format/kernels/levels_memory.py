@@ -4,13 +4,9 @@ import numpy as np
 
 from rnnadpcm.runtime.arrays import floats
 
-WAVEFORM, UPPER, PAUSE = range(3)
-"""The kinds of cell, each with weights of its own: under the split, above it, and in a pause."""
 ABSENT = -1000.0
 """Stands for a level that does not exist."""
 LOWEST_LEVEL, HIGHEST_LEVEL = -24.0, 48.0
-CLEAR_LEVEL = 9.0
-"""A band that stands this far above the step has lost too little to send."""
 BORDER = 2
 """Absent rows and columns on each side of a table of levels."""
 MAX_BANDS = 64
@@ -32,7 +28,7 @@ LEVEL_MEMORY = floats(
 )
 """`usual` is each band's running mean outside pauses, and `background` its level in the latest pause."""
 LEVEL_ROW = np.dtype(
-    [("inputs", "f4", LEVEL_INPUTS), ("kind", "f4"), ("anchor", "f4"), ("index", "f4")],
+    [("inputs", "f4", LEVEL_INPUTS), ("paused", "f4"), ("anchor", "f4"), ("index", "f4")],
     align=True,
 )
 """What training keeps of a cell."""
