@@ -101,7 +101,7 @@ class BandedEncoder(ChannelEncoder):
     ) -> tuple[LossyGrid, Floats]:
         wanted, key = self._bands.values_in(coded), coded.tobytes()
         if key not in self._plans:
-            size, levels = self._bands.segmenting.low_size, self._pauses.levels.take(np.flatnonzero(coded), mode="clip")
+            size, levels = self._bands.segmenting.low_size, self._speaker.take(np.flatnonzero(coded), mode="clip")
             self._plans = {key: noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)}
         grid, shaping = grid_for(self._plans[key], coarseness, self._unit), self._plans[key].shaping
         quantizer = grid.quantizer()

@@ -27,6 +27,11 @@ NEW_SPEAKER = 60
 """Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
+FAR_DB = 29
+"""Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
+FAR_LEVEL_DB = 10
+"""Their level is raised towards this far under the talker's: they keep their waveform, but more coarsely."""
+FORGETTING_DB_A_SECOND = 0.2
 
 
 def look_ahead_frames(rate: int) -> int:
@@ -81,6 +86,20 @@ class LevelTracker:
         self._level = max(min(level, self._slack * speech), quieter / self._slack)
         self._highest = max(self._highest, self._level)
         return self._level
+
+
+class TalkerTracker(LevelTracker):
+    """Also remembers the loudest speaker of late, and spends less on what is far under that talker."""
+
+    _talker = 0.0
+
+    def follow(self, samples: Floats, following: Floats) -> Doubles:
+        levels = super().follow(samples, following)
+        forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
+        self._talker = max(self._talker * 10 ** (-forgotten_db / 10), float(levels.max()))
+        far, most = (self._talker * 10 ** (-depth_db / 10) for depth_db in (FAR_DB, FAR_LEVEL_DB))
+        # For each dB that a level sinks under `far`, it is raised 1 dB over it.
+        return np.maximum(levels, far * (far / np.maximum(levels, far * (far / most))) if most else 0)
 
 
 def _powers(samples: Floats, count: int, size: int) -> Doubles:

@@ -31,13 +31,12 @@ class PauseRule(NamedTuple):
 
     stands_out_db: float = 7
     """Over the background."""
-    headroom_db: float = 30
-    faint_db: float = 58
+    faint_db: float = 54
     """Anything fainter is left to the envelope, steady or not."""
-    near_tiles: float = 15
+    near_tiles: float = 20
     """Further than this from all that stands out, a pause is long."""
-    near_db: float = 42
-    long_db: float = 25
+    near_db: float = 38
+    long_db: float = 30
     """Anything louder is coded, steady or not: near what stands out, and in a long pause."""
     detailed_db: float = 55
     """Near what stands out, anything louder has levels for each tile."""
@@ -69,8 +68,7 @@ class PauseFinder:
         self._smoothed = (padded[:-2] + powers + padded[2:]) / 3
         self._background = background_of(powers)
         self._loudness = np.einsum("tb,b->t", powers, widths)
-        headroom = np.einsum("tb,b->t", self._background, widths) * 10 ** (RULE.headroom_db / 10)
-        self.levels: Doubles = np.maximum(levels, np.minimum(headroom, LONE_LEVEL * full_scale))
+        self._levels = levels
         self._lone_levels = np.maximum(levels, LONE_LEVEL * full_scale)
 
     def judge(self, coarser: float) -> tuple[Flags, Flags]:
@@ -83,10 +81,10 @@ class PauseFinder:
             threshold: Doubles = levels * 4.0**coarser * 10 ** (-depth_db / 10)
             return threshold
 
-        ratios = self._smoothed / (self._background + under(self.levels, RULE.faint_db)[:, None])
+        ratios = self._smoothed / (self._background + under(self._levels, RULE.faint_db)[:, None])
         stands_out = np.sort(ratios)[:, -TOP_BANDS:].mean(axis=1) > 10 ** (RULE.stands_out_db / 10)
         near = _widened(stands_out, round(RULE.near_tiles), round(RULE.near_tiles))
-        limits = np.where(near, under(self.levels, RULE.near_db), under(self._lone_levels, RULE.long_db))
+        limits = np.where(near, under(self._levels, RULE.near_db), under(self._lone_levels, RULE.long_db))
         needed = _widened(stands_out | (self._loudness > limits), TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
-        detailed = near & (self._loudness > under(self.levels, RULE.detailed_db))
+        detailed = near & (self._loudness > under(self._levels, RULE.detailed_db))
         return ~_widened(~needed, SHORTEST_PAUSE - 1, 0), detailed

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.encoder.banded import BandedEncoder
 from rnnadpcm.encoder.envelope import MOST_BYTES_A_LEVEL, Wanted, spacings_at, with_slack
-from rnnadpcm.encoder.level import LevelTracker
+from rnnadpcm.encoder.level import TalkerTracker
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.split import coded_rate
@@ -46,7 +46,7 @@ class Rows(NamedTuple):
 
 def gather(samples: Floats, rate: int, rng: np.random.Generator) -> Piece:
     settings = Settings(value=rng.triangular(0, 4.5, 9))
-    levels = LevelTracker(rate, "perceptual").follow(samples, samples[:0])
+    levels = TalkerTracker(rate, "perceptual").follow(samples, samples[:0])
     layout = Layout(rate, 1, "16")
     encoder = BandedEncoder(samples, levels, layout, settings, choose_model("rnn", coded_rate(layout, settings)))
     coarseness, usual = (coarseness_for(each, "perceptual", rate) for each in (settings.value, DEFAULT_QUALITY))

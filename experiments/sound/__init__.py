@@ -1,0 +1,1 @@
+"""Fits the encoder's choices that decide how the default sounds."""
