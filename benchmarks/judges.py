@@ -10,6 +10,8 @@ import soundfile
 from numpy.typing import NDArray
 
 import rnnadpcm
+from rnnadpcm.compare.perception import PESQ_MODES, SCORERS, resampled
+from rnnadpcm.measures import energy
 
 PIECE_SECONDS = 10
 SPEECH_SHARE = 0.3
@@ -39,7 +41,7 @@ class Scores(NamedTuple):
 
 def load(folder: Path, seconds: float | None = None, every: int = 1) -> list[Clip]:
     clips = []
-    for path in sorted(path for path in folder.iterdir() if path.suffix in (".flac", ".wav"))[::every]:
+    for path in sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".flac", ".wav"))[::every]:
         samples, rate = soundfile.read(path, dtype="int16", always_2d=True)
         clips.append(Clip(path.stem, samples[: seconds and round(seconds * rate)], rate))
     return clips
@@ -53,47 +55,24 @@ def ours(**options: Any) -> Codec:
     return code
 
 
-def _at(rate: int, own_rate: int, *signals: Signal) -> list[Signal]:
-    import soxr
-
-    return [signal if rate == own_rate else soxr.resample(signal, own_rate, rate) for signal in signals]
-
-
 def snr(original: Signal, decoded: Signal, rate: int) -> float:
-    return -10 * float(
-        np.log10(max(np.square(original - decoded).sum() / np.square(original).sum(), 10 ** (-BEST_SNR_DB / 10)))
-    )
+    return -10 * float(np.log10(max(energy(original - decoded) / energy(original), 10 ** (-BEST_SNR_DB / 10))))
+
+
+def _judge(name: str, original: Signal, decoded: Signal, rate: int) -> float:
+    figure = SCORERS[name](original, decoded, rate)
+    return np.nan if figure is None else figure
 
 
 def pesq(original: Signal, decoded: Signal, rate: int) -> float:
-    import pesq
-
-    judged_rate, mode = (8000, "nb") if rate == 8000 else (16000, "wb")
-    return float(pesq.pesq(judged_rate, *_at(judged_rate, rate, original, decoded), mode))
-
-
-def zimtohrli(original: Signal, decoded: Signal, rate: int) -> float:
-    from zimtohrli import mos_from_signals
-
-    return float(mos_from_signals(*(signal.astype(np.float32) for signal in _at(48000, rate, original, decoded))))
+    """Above 16 kHz, of a copy at that rate."""
+    judged_rate = rate if rate in PESQ_MODES else max(PESQ_MODES)
+    before, after = resampled((original, decoded), rate, judged_rate)
+    return _judge("pesq", before, after, judged_rate)
 
 
-@functools.cache
-def _visqol(mode: str) -> Any:
-    from visqol import VisqolApi
-
-    judge = VisqolApi()
-    judge.create(mode=mode)
-    return judge
-
-
-def visqol(original: Signal, decoded: Signal, rate: int) -> float:
-    mode, judged_rate = ("speech", 16000) if rate <= 16000 else ("audio", 48000)
-    signals = _at(judged_rate, rate, original, decoded)
-    return float(_visqol(mode).measure_from_arrays(*signals, sample_rate=judged_rate).moslqo)
-
-
-JUDGES = snr, pesq, zimtohrli, visqol
+zimtohrli, visqol = (functools.partial(_judge, name) for name in ("zimtohrli", "visqol"))
+JUDGES: tuple[Judge, ...] = snr, pesq, zimtohrli, visqol
 
 
 def score(clips: Sequence[Clip], codec: Codec, judges: Sequence[Judge] = JUDGES) -> Scores:

@@ -1,21 +1,24 @@
 """Counts the words that coding changes in a recogniser's transcript, beside Opus at the same rate.
 
-Usage: python -m benchmarks.recogniser FILE...   (English, mono, 16 kHz, under 30 s; needs torch and transformers)
+Usage: python -m benchmarks.recogniser FOLDER   (English speech; needs torch, transformers and soxr)
 """
 
 import re
 import sys
+from pathlib import Path
 
 import numpy as np
-import soundfile
+import soxr
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-import rnnadpcm
-from benchmarks import libopus
+from benchmarks import judges, libopus
 from benchmarks.tools import print_table
 
 MODEL = "openai/whisper-base"
 RATE = 16000
+PIECE_SECONDS = 30
+"""All that the recogniser hears at once."""
+MOST_TOKENS = 100
 
 
 def edit_distance(first: list[str], second: list[str]) -> int:
@@ -27,30 +30,29 @@ def edit_distance(first: list[str], second: list[str]) -> int:
     return row[-1]
 
 
-def main(paths: list[str]) -> None:
+def main(folder: Path) -> None:
     processor, model = WhisperProcessor.from_pretrained(MODEL), WhisperForConditionalGeneration.from_pretrained(MODEL)
 
-    def words(samples: np.ndarray) -> list[str]:
-        features = processor(samples / 32768, sampling_rate=RATE, return_tensors="pt").input_features
-        tokens = model.generate(features, language="en", task="transcribe", max_new_tokens=80)
+    def words(samples: np.ndarray, rate: int) -> list[str]:
+        features = processor(soxr.resample(samples / 32768, rate, RATE), sampling_rate=RATE, return_tensors="pt")
+        tokens = model.generate(features.input_features, language="en", task="transcribe", max_new_tokens=MOST_TOKENS)
         return re.findall(r"[a-z']+|[0-9]", processor.batch_decode(tokens, skip_special_tokens=True)[0].lower())
 
-    originals = [soundfile.read(path, dtype="int16")[0] for path in paths]
-    milliseconds = sum(map(len, originals)) / RATE * 1000
-    streams = [rnnadpcm.encode(samples, RATE) for samples in originals]
-    kbps = opus_setting = 8 * sum(map(len, streams)) / milliseconds
-    for _ in range(3):
-        opus = [libopus.round_trip(samples, RATE, opus_setting) for samples in originals]
-        opus_kbps = 8 * sum(trip.size for trip in opus) / milliseconds
-        opus_setting *= kbps / opus_kbps
-    codecs = [
-        ("rnnadpcm", kbps, [rnnadpcm.decode(stream, dtype="int16")[0] for stream in streams]),
-        ("libopus", opus_kbps, [trip.decoded for trip in opus]),
-    ]
-    before = list(map(words, originals))
-    rows = ((name, f"{rate:.1f}", sum(map(edit_distance, before, map(words, audio)))) for name, rate, audio in codecs)
-    print_table(f"Changed words, of {sum(map(len, before))}", ("Codec", "kbit/s", "Changed"), rows)
+    def transcripts(audio: list[tuple[np.ndarray, int]]) -> list[list[str]]:
+        pieces = ((own, rate, -(-len(own) // (PIECE_SECONDS * rate))) for samples, rate in audio for own in samples.T)
+        return [words(piece, rate) for own, rate, count in pieces for piece in np.array_split(own, count)]
+
+    clips = [clip[1:] for clip in judges.load(folder)]
+    seconds, dtx = sum(samples.size / rate for samples, rate in clips), clips[0][0].shape[1] > 1
+    ours = [judges.ours()(*clip) for clip in clips]
+    setting = libopus.setting_for(sum(size for size, _ in ours) / 125 / seconds, clips, dtx)
+    before, rows = transcripts(clips), []
+    for name, trips in ("rnnadpcm", ours), ("libopus", [libopus.code(*clip, setting, dtx) for clip in clips]):
+        after = transcripts([(decoded, rate) for (_, decoded), (_, rate) in zip(trips, clips, strict=True)])
+        kbps = sum(size for size, _ in trips) / 125 / seconds
+        rows.append((name, f"{kbps:.1f}", sum(map(edit_distance, before, after))))
+    print_table(f"Changed words, of {sum(map(len, before))}", ("Codec", "kbit/s a channel", "Changed"), rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(Path(sys.argv[1]))

@@ -45,7 +45,7 @@ def _stoi(original: Doubles, decoded: Doubles, rate: int) -> float | None:
     return None if score == _STOI_REFUSAL else score
 
 
-def _resampled(pair: tuple[Doubles, Doubles], rate: int, wanted: int) -> list[Doubles]:
+def resampled(pair: tuple[Doubles, Doubles], rate: int, wanted: int) -> list[Doubles]:
     import soxr
 
     return [samples if rate == wanted else soxr.resample(samples, rate, wanted) for samples in pair]
@@ -56,7 +56,7 @@ def _zimtohrli(original: Doubles, decoded: Doubles, rate: int) -> float | None:
 
     if len(original) < _ZIMTOHRLI_SHORTEST_S * rate:
         return None
-    pair = _resampled((original, decoded), rate, _ZIMTOHRLI_HZ)
+    pair = resampled((original, decoded), rate, _ZIMTOHRLI_HZ)
     return float(zimtohrli.mos_from_signals(*(samples.astype(np.float32) for samples in pair)))
 
 
@@ -71,7 +71,7 @@ def _visqol_judge(mode: str) -> Any:
 
 def _visqol(original: Doubles, decoded: Doubles, rate: int) -> float | None:
     mode = "speech" if rate <= _VISQOL_HZ["speech"] else "audio"
-    judge, pair = _visqol_judge(mode), _resampled((original, decoded), rate, _VISQOL_HZ[mode])
+    judge, pair = _visqol_judge(mode), resampled((original, decoded), rate, _VISQOL_HZ[mode])
     try:
         return float(judge.measure_from_arrays(*pair, sample_rate=_VISQOL_HZ[mode]).moslqo)
     except (ValueError, IndexError):  # The clip has too little speech.

@@ -27,10 +27,12 @@ NEW_SPEAKER = 60
 """Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
-FAR_DB = 29
+FAR_DB = 32
 """Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
 FAR_LEVEL_DB = 10
 """Their level is raised towards this far under the talker's: they keep their waveform, but more coarsely."""
+FAR_SLOPE = 2
+"""It rises by so many dB for each dB past FAR_DB."""
 FORGETTING_DB_A_SECOND = 0.2
 
 
@@ -97,9 +99,11 @@ class TalkerTracker(LevelTracker):
         levels = super().follow(samples, following)
         forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
         self._talker = max(self._talker * 10 ** (-forgotten_db / 10), float(levels.max()))
-        far, most = (self._talker * 10 ** (-depth_db / 10) for depth_db in (FAR_DB, FAR_LEVEL_DB))
-        # For each dB that a level sinks under `far`, it is raised 1 dB over it.
-        return np.maximum(levels, far * (far / np.maximum(levels, far * (far / most))) if most else 0)
+        if not self._talker:
+            return levels
+        past_db = -10 * np.log10(np.maximum(levels / self._talker, np.finfo(float).tiny)) - FAR_DB
+        depths_db = np.maximum(FAR_DB - FAR_SLOPE * past_db, FAR_LEVEL_DB)
+        return np.where(past_db > 0, self._talker * 10 ** (-depths_db / 10), levels)
 
 
 def _powers(samples: Floats, count: int, size: int) -> Doubles:
