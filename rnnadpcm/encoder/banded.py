@@ -43,7 +43,7 @@ class BandedEncoder(ChannelEncoder):
         self._bands = bands = Bands(values, runs.ravel(), full, low)
         self._low_rate = layout.rate * bands.segmenting.low_size // full
         self._speaker = self._levels_at(np.minimum(np.arange(bands.segmenting.tiles) * full, len(samples) - 1))
-        self._pauses = PauseFinder(bands.low_powers(), bands.low_shares, self._speaker, 4.0**self._scaling.shift)
+        self._pauses = PauseFinder(bands, self._speaker, 4.0**self._scaling.shift)
         self._plans: dict[bytes, noise_plan.NoisePlan] = {}
 
     @property
@@ -101,7 +101,10 @@ class BandedEncoder(ChannelEncoder):
     ) -> tuple[LossyGrid, Floats]:
         wanted, key = self._bands.values_in(coded), coded.tobytes()
         if key not in self._plans:
-            size, levels = self._bands.segmenting.low_size, self._speaker.take(np.flatnonzero(coded), mode="clip")
+            size, levels = (
+                self._bands.segmenting.low_size,
+                self._pauses.plan_levels().take(np.flatnonzero(coded), mode="clip"),
+            )
             self._plans = {key: noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)}
         grid, shaping = grid_for(self._plans[key], coarseness, self._unit), self._plans[key].shaping
         quantizer = grid.quantizer()

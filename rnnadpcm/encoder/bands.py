@@ -3,7 +3,7 @@
 import numpy as np
 
 from rnnadpcm.encoder.envelope import LEAST_SOUNDING, Wanted, wanted_of
-from rnnadpcm.encoder.split import has_tones_above
+from rnnadpcm.encoder.split import suits_a_split
 from rnnadpcm.format import tiles
 from rnnadpcm.format.banded import Segmenting
 from rnnadpcm.format.envelope import Envelope
@@ -18,13 +18,13 @@ class Bands:
         """`values` are a block's working values, which are zero in its `silences`."""
         signal = _with_margins(values, Segmenting(len(values), full, low).margin)
         spectra = tiles.analyse(signal, full, np.ones(tiles.tile_count(len(signal), full), bool))
-        if low < full and has_tones_above(spectra, low):
+        if low < full and not suits_a_split(spectra, low):
             low = full
         if low < full:
             signal = tiles.resample(spectra, low)
         self.segmenting = segmenting = Segmenting(len(values), full, low)
-        self._segments = np.zeros((segmenting.segments, low), F4)
-        self._segments.ravel()[: segmenting.low_count] = signal[: segmenting.low_count]
+        self.segments = np.zeros((segmenting.segments, low), F4)
+        self.segments.ravel()[: segmenting.low_count] = signal[: segmenting.low_count]
         self._powers = spectra.window_powers[: segmenting.tiles] * np.float32(low / full)
         self._sounding = _sounding_shares(segmenting, silences)
         self.low_shares: Doubles = tiles.band_widths(low) / (low // 2 + 1)
@@ -38,12 +38,12 @@ class Bands:
 
     def segments_under(self, needed: Flags) -> Flags:
         """The segments on which these tiles lie, unless those are silent."""
-        numbers, coded = np.flatnonzero(needed & self._sounding.any(axis=1)), np.zeros(len(self._segments), bool)
+        numbers, coded = np.flatnonzero(needed & self._sounding.any(axis=1)), np.zeros(len(self.segments), bool)
         coded[np.clip([numbers - 1, numbers], 0, len(coded) - 1)] = True
         return coded
 
     def values_in(self, coded: Flags) -> Floats:
-        return self._segments[coded].ravel()[: self.segmenting.samples_in(coded)]
+        return self.segments[coded].ravel()[: self.segmenting.samples_in(coded)]
 
     def wanted_levels(self, envelope: Envelope, speaker: Doubles) -> tuple[Wanted, Wanted]:
         """For the lower table and the upper one, given the speaker's level at each tile."""

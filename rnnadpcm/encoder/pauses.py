@@ -3,11 +3,14 @@
 Nothing here asks what is speech. Whatever rises above the background in a few bands keeps its waveform.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rnnadpcm.encoder.bands import Bands
+from rnnadpcm.encoder.tones import tones_in
 from rnnadpcm.format.tiles import Flags
 from rnnadpcm.runtime.arrays import Doubles, Floats
 
@@ -15,11 +18,15 @@ CHUNK = 8
 """Tiles whose mean power is one look at the background."""
 STEADY_CHUNKS, STEADY_RANK = 6, 2
 """The background is the third lowest of these on either side, so that a short dropout does not hide it."""
-PEAK_RATIO = 10
-"""A band's background is at most this many times that two bands off, so that a steady tone stands out."""
+TONE_STRIDE = 3
+"""One chunk in so many is searched for steady tones, such as hold music. Brief ones stand out anyway."""
+TONE_STRENGTH = 250
+"""The least sum of their ratios to the noise in bins of 6 Hz: about 10 dB over that in one of the ear's bands."""
 TOP_BANDS = 3
 LONE_LEVEL = 1e-2
 """In a long pause the speaker's level is taken to be at least this share of full scale, for there may be no speaker."""
+FAINT_DEPTHS_DB, FAINT_FINER_DB = (28, 38, 42, 52), (0, 10, 10, 0)
+"""A word 40 dB under the talker gets its coding error under the room's noise. Far fainter rustle is not worth that."""
 TILES_BEFORE, TILES_AFTER = 1, 2
 """Tiles that are coded on each side of those that must be, for soft onsets and decays."""
 SHORTEST_PAUSE = 4
@@ -55,21 +62,45 @@ def background_of(powers: Floats) -> Floats:
     means = np.add.reduceat(powers, starts) / np.diff(starts, append=len(powers))[:, None]
     around = np.pad(means.astype(np.float32), ((STEADY_CHUNKS, STEADY_CHUNKS), (0, 0)), "symmetric")
     steady = np.sort(sliding_window_view(around, 2 * STEADY_CHUNKS + 1, axis=0))[..., STEADY_RANK]
-    bands = np.arange(powers.shape[1])
-    around = np.maximum(steady.take(bands - 2, axis=1, mode="clip"), steady.take(bands + 2, axis=1, mode="clip"))
-    background: Floats = np.minimum(steady, PEAK_RATIO * around).repeat(CHUNK, axis=0)[: len(powers)]
-    return background
+    return steady.repeat(CHUNK, axis=0)[: len(powers)]
+
+
+def steady_tones(segments: Floats, tiles: int) -> Flags:
+    """The tiles near to tones above 200 Hz. Lower ones are the mains' hum, which is background."""
+    if len(segments) < CHUNK:
+        return np.zeros(tiles, bool)
+    starts = np.minimum(np.arange(0, tiles + CHUNK, TONE_STRIDE * CHUNK), len(segments) - CHUNK)
+    chunks = segments[starts[:, None] + np.arange(CHUNK)].reshape(len(starts), -1)
+    spectra = np.fft.rfft(chunks * _window(chunks.shape[1]))
+    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2)
+    tonal = (peaks / (noise + np.finfo(float).tiny ** 0.5))[:, 1:].sum(axis=1) > TONE_STRENGTH
+    reached: Flags = np.interp(np.arange(tiles), starts + CHUNK / 2, tonal) > 0
+    return reached
+
+
+@functools.cache
+def _window(size: int) -> Floats:
+    return np.hanning(size).astype(np.float32)
 
 
 class PauseFinder:
-    def __init__(self, powers: Floats, widths: Doubles, levels: Doubles, full_scale: float) -> None:
-        """`widths` are the bands' shares of the spectrum. `levels` and `full_scale` are powers."""
+    def __init__(self, bands: Bands, levels: Doubles, full_scale: float) -> None:
+        """`levels` are the speaker's power at each tile, and `full_scale` is a power too."""
+        powers = bands.low_powers()
+        self._tones = steady_tones(bands.segments, len(powers))
         padded = np.pad(powers, ((1, 1), (0, 0)), "edge")
         self._smoothed = (padded[:-2] + powers + padded[2:]) / 3
         self._background = background_of(powers)
-        self._loudness = np.einsum("tb,b->t", powers, widths)
+        self._loudness = np.einsum("tb,b->t", powers, bands.low_shares)
         self._levels = levels
         self._lone_levels = np.maximum(levels, LONE_LEVEL * full_scale)
+
+    def plan_levels(self) -> Doubles:
+        """The speaker's level for the noise plan: lower around a faint sound, which its tracker is too slow for."""
+        padded = np.pad(self._loudness, CHUNK, "edge")
+        peaks = sliding_window_view(padded, 2 * CHUNK + 1).max(axis=1)
+        depths_db = 10 * np.log10(self._levels / np.maximum(peaks, np.finfo(np.float32).tiny))
+        return self._levels * 10 ** (-np.interp(depths_db, FAINT_DEPTHS_DB, FAINT_FINER_DB) / 10)
 
     def judge(self, coarser: float) -> tuple[Flags, Flags]:
         """The tiles that keep their waveform, and those that need levels of their own.
@@ -83,8 +114,11 @@ class PauseFinder:
 
         ratios = self._smoothed / (self._background + under(self._levels, RULE.faint_db)[:, None])
         stands_out = np.sort(ratios)[:, -TOP_BANDS:].mean(axis=1) > 10 ** (RULE.stands_out_db / 10)
+        stands_out |= self._tones & (self._loudness > under(self._levels, RULE.faint_db))
         near = _widened(stands_out, round(RULE.near_tiles), round(RULE.near_tiles))
         limits = np.where(near, under(self._levels, RULE.near_db), under(self._lone_levels, RULE.long_db))
-        needed = _widened(stands_out | (self._loudness > limits), TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
+        needed = _widened(stands_out | (self._loudness > limits), FAINT_DEPTHS_DB, FAINT_FINER_DB = (28, 38, 42, 52), (0, 10, 10, 0)
+"""A word 40 dB under the talker gets its coding error under the room's noise. Far fainter rustle is not worth that."""
+TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
         detailed = near & (self._loudness > under(self._levels, RULE.detailed_db))
         return ~_widened(~needed, SHORTEST_PAUSE - 1, 0), detailed

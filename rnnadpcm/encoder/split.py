@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rnnadpcm.encoder.tones import tones_in
 from rnnadpcm.format.tiles import SIZES, Spectra
 from rnnadpcm.settings import Layout, Settings
 
@@ -9,11 +10,8 @@ SEGMENTS_A_SECOND = 50
 UNSPLIT_UP_TO_HZ = 24000
 SPLITS = ((5.5, 34, 320), (6.5, 44, 384), (7.5, 60, 512), (8.5, 84, 640), (9.5, 130, 832))
 """Up to this quality, or these kbit/s a channel, a segment has so many samples: the split is at 25 times as many Hz."""
-TONE_RATIO = 100
-"""A bin this many times the median of its neighbours is a tone's. In noise, one in a million reaches 20 times."""
-TONE_NEIGHBOURS = 32
-TONE_SHARE = 1e-4
-"""A block is not split if tones above the split hold this share of its energy."""
+TONE_SHARE, UPPER_SHARE = 1e-4, 0.5
+"""A block is not split if more of its energy than this lies above the split: in tones, or at all."""
 
 
 def has_envelope(settings: Settings) -> bool:
@@ -37,14 +35,12 @@ def coded_rate(layout: Layout, settings: Settings) -> int:
     return layout.rate * low // full
 
 
-def has_tones_above(spectra: Spectra, low_size: int) -> bool:
-    """Whether there is something above the split for which noise could not stand in."""
-    groups, _, size, tiles = spectra.bins.shape
-    least = TONE_SHARE * float(np.einsum("gpkt,gpkt->", spectra.bins, spectra.bins))
+def suits_a_split(spectra: Spectra, low_size: int) -> bool:
+    """Whether noise can stand in for what lies above the split."""
+    size, energy = spectra.bins.shape[2], float(np.einsum("gpkt,gpkt->", spectra.bins, spectra.bins))
     upper = spectra.bins[:, :, low_size // 2 : size - low_size // 2]
-    energies = np.einsum("gpkt,gpkt->gkt", upper, upper).reshape(groups, -1, TONE_NEIGHBOURS, tiles)
-    peaks = energies.max(axis=2)
-    # Peaks that could not add up to enough between them are not worth the medians.
-    strong = peaks > least / peaks.size
-    medians = np.sort(energies.transpose(0, 1, 3, 2)[strong])[:, TONE_NEIGHBOURS // 2]
-    return float(peaks[strong][peaks[strong] > TONE_RATIO * medians].sum()) > least
+    energies = np.einsum("gpkt,gpkt->gtk", upper, upper)
+    totals = energies.sum(axis=-1)
+    # Tiles that could not add up to enough between them are not worth the search.
+    peaks, _ = tones_in(energies[totals > TONE_SHARE * energy / totals.size])
+    return float(totals.sum()) <= UPPER_SHARE * energy and float(peaks.sum()) <= TONE_SHARE * energy

@@ -82,7 +82,7 @@ def test_a_faint_sound_in_a_pause_keeps_its_waveform(speech, name, kind, start):
     # The coding error must lie under the room's own noise.
     assert snr(before, after) > 11
     # Noise in place of the waveform would give a negative SNR.
-    size, least = 400, 4 * rms(call[-RATE:]) ** 2
+    size, least = 400, 3 * rms(call[:RATE]) ** 2
     pieces = zip(*(each[: len(each) // size * size].reshape(-1, size) for each in (before, after)), strict=True)
     assert min(snr(own, copy) for own, copy in pieces if rms(own) ** 2 > least) > 4
 

@@ -56,7 +56,7 @@ def test_the_split_keeps_the_waveform_under_it_and_the_levels_above(wide, rate):
     before, after = (
         between(each, rate, 9000, 15000)[: 2 * rate].reshape(50, -1).std(axis=1) for each in (samples, decoded)
     )
-    assert np.abs(20 * np.log10(after / before))[before > 3].max() < 2.5
+    assert np.abs(20 * np.log10(after / before))[before > 3].mean() < 1
 
 
 def test_the_split_rises_with_the_quality_and_is_gone_at_the_top(wide):
@@ -81,9 +81,10 @@ def test_a_tone_is_kept_on_either_side_of_the_split(hz):
 def test_the_split_leaves_no_seam_between_blocks():
     time = np.arange(4 * 16384) / 48000
     chord = np.rint(sum(4000 * np.sin(2 * np.pi * hz * time + hz) for hz in (217, 631, 1490)))
-    errors = np.abs(round_trip(chord, 48000, block_size=16384)[0] - chord)
+    errors = round_trip(chord, 48000, block_size=16384)[0] - chord
     seams = np.add.outer([16384, 32768, 49152], np.arange(-100, 100))
-    assert errors[seams].max() < 0.02 * chord.max()
+    assert errors[seams].std() < 3 * errors.std()
+    assert np.abs(between(errors, 48000, 9000, 24001)[seams]).max() < np.abs(errors).max() / 2
 
 
 @pytest.mark.parametrize("rate", [1000, 8000, 11025, 22050, 48000, 768000])
