@@ -7,7 +7,7 @@ pattern of a Hadamard matrix and its opposite, and then steps uphill.
 
 import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -34,29 +34,29 @@ class Group(NamedTuple):
     module: ModuleType
     name: str
     clips: Mapping[str, int]
-    nudges: Mapping[str, float]
-    """For a tuple, that of each element."""
+    nudges: Sequence[tuple[str, float | tuple[float, ...]]]
 
 
-_MASKING = {
-    **{"across_bands": 0.04, "across_time": 0.035, "bend": 0.004, "loud_bias": 0.03, "floor_db": 5},
-    **{"widening": 0.025, "tilt_db": 1.2},
-}
-_DETAIL = {"lower_spacing": 0.2, "upper_spacing": 0.2, "slack": 0.08, "upper_bias": 0.12}
+_MASKING = (
+    *{"across_bands": 0.05, "across_time": 0.04, "bend": 0.005, "loud_bias": 0.04, "widening": 0.03}.items(),
+    ("tilt_db", (-1.5, -1.5, -1, -0.3, 0.3, 1, 1.5)),
+    ("tilt_db", (-1, -0.5, 0.5, 1.5, 1, -0.5, -1.5)),
+    ("tilt_db", (2.5, 1, -1, -0.5, 0.5, 0.5, -1)),
+)
+_DETAIL = {"lower_spacing": 0.25, "upper_spacing": 0.25, "slack": 0.1, "upper_bias": 0.15}
+_RULE = {"stands_out_db": 1.5, "near_tiles": 6, "near_db": 5, "faint_db": 5}
 GROUPS = {
     "narrow": Group(noise_plan, "NARROW", {"nb": 16}, _MASKING),
-    "wide": Group(noise_plan, "WIDE", {"wb": 12, "fb": 2}, _MASKING),
-    "detail": Group(envelope, "DETAIL", {"nb": 4, "wb": 4, "fb": 8}, _DETAIL),
-    "pauses": Group(pauses, "RULE", {"tel": 8}, {"stands_out_db": 1.5, "near_tiles": 5, "near_db": 5, "faint_db": 5}),
+    "wide": Group(noise_plan, "WIDE", {"wb": 14}, _MASKING),
+    "detail": Group(envelope, "DETAIL", {"nb": 2, "wb": 2, "fb": 6}, list(_DETAIL.items())),
+    "pauses": Group(pauses, "RULE", {"tel": 8}, list(_RULE.items())),
 }
 
 
-def _nudged(constants: Any, nudges: Mapping[str, float], moves: Doubles) -> Any:
-    amounts: Iterator[float] = iter(moves.tolist())
-    for name, nudge in nudges.items():
-        old = getattr(constants, name)
-        new = [round(each + nudge * next(amounts), 4) for each in np.ravel(old).tolist()]
-        constants = constants._replace(**{name: tuple(new) if isinstance(old, tuple) else new[0]})
+def _nudged(constants: Any, group: Group, moves: Doubles) -> Any:
+    for (name, nudge), move in zip(group.nudges, moves, strict=True):
+        new = np.round(np.add(getattr(constants, name), np.multiply(nudge, move)), 4).tolist()
+        constants = constants._replace(**{name: tuple(new) if isinstance(nudge, tuple) else new})
     return constants
 
 
@@ -81,10 +81,10 @@ def _loudest(clip: judges.Clip, seconds: int) -> judges.Clip:
 @click.argument("group_name", metavar="GROUP", type=click.Choice(list(GROUPS)))
 @click.option("--rounds", default=5, show_default=True)
 def main(train: Path, group_name: str, rounds: int) -> None:
-    module, name, counts, nudges = GROUPS[group_name]
+    module, name, counts, nudges = group = GROUPS[group_name]
     sets = {key: [_loudest(clip, CLIP_SECONDS[key]) for clip in judges.load(train / key)] for key in counts}
     constants, rng = getattr(module, name), random.Random(0)
-    size, design = sum(np.size(getattr(constants, key)) for key in nudges), np.ones((1, 1))
+    size, design = len(nudges), np.ones((1, 1))
     while len(design) < size:
         design = np.block([[design, design], [design, -design]])
     design = design[:, :size]
@@ -93,10 +93,10 @@ def main(train: Path, group_name: str, rounds: int) -> None:
         clips = [clip for key, count in counts.items() for clip in rng.sample(sets[key], count)]
         rise, gains = _measure(clips, SLOPE_QUALITIES) - _measure(clips, -SLOPE_QUALITIES), np.zeros(size)
         for moves in *design, *-design:
-            with mock.patch.object(module, name, _nudged(constants, nudges, moves)):
+            with mock.patch.object(module, name, _nudged(constants, group, moves)):
                 measures = _measure(clips)
             gains += moves * (WEIGHTS @ (measures * rise[0] / rise)[1:] - measures[0]) / (2 * len(design))
-        constants = _nudged(constants, nudges, np.clip(gains / GAIN_A_NUDGE, -1.5, 1.5) / math.sqrt(number + 1))
+        constants = _nudged(constants, group, np.clip(gains / GAIN_A_NUDGE, -1.5, 1.5) / math.sqrt(number + 1))
         setattr(module, name, constants)
         print(f"{constants}\n  a nudge gained, in % of the rate: {(100 * gains).round(1).tolist()}", flush=True)
 

@@ -117,8 +117,6 @@ class PauseFinder:
         stands_out |= self._tones & (self._loudness > under(self._levels, RULE.faint_db))
         near = _widened(stands_out, round(RULE.near_tiles), round(RULE.near_tiles))
         limits = np.where(near, under(self._levels, RULE.near_db), under(self._lone_levels, RULE.long_db))
-        needed = _widened(stands_out | (self._loudness > limits), FAINT_DEPTHS_DB, FAINT_FINER_DB = (28, 38, 42, 52), (0, 10, 10, 0)
-"""A word 40 dB under the talker gets its coding error under the room's noise. Far fainter rustle is not worth that."""
-TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
+        needed = _widened(stands_out | (self._loudness > limits), TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
         detailed = near & (self._loudness > under(self._levels, RULE.detailed_db))
         return ~_widened(~needed, SHORTEST_PAUSE - 1, 0), detailed
