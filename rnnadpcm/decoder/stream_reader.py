@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
+from itertools import takewhile
 
 from rnnadpcm.decoder.scanning import intact_records
 from rnnadpcm.errors import DamagedError
@@ -139,7 +140,7 @@ class StreamReader:
         if not self._described:
             self._read_leading()
             if self.source.size is not None:
-                for side in self.trailer():
+                for side in takewhile(lambda side: side.kind != Kind.RECIPE, self.trailer()):
                     self._note(side)
             self._described = True
         return self._descriptions[kind]
