@@ -62,13 +62,13 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
 
 
 def _open(file: IO[bytes], suffix: str) -> Any:
-    """By descriptor: FFmpeg then calls no Python, where it would take an interruption for the end of the file."""
-    options = {"fd": str(file.fileno()), "protocol_whitelist": "fd"}
+    """As a bare FileIO, which has no name to guess from and runs no Python, in which PyAV would swallow Ctrl-C."""
+    bare = io.FileIO(file.fileno(), closefd=False)
     for demuxer in dict.fromkeys([None, _BY_SUFFIX.get(suffix)]):
-        io.FileIO(file.fileno(), closefd=False).seek(0)
+        bare.seek(0)
         with suppress(av.FFmpegError):
-            allowed = {"format_whitelist": demuxer or _DEMUXERS}
-            return av.open("fd:", format=demuxer, container_options=options | allowed)
+            allowed = {"format_whitelist": demuxer or _DEMUXERS, "protocol_whitelist": "none"}
+            return av.open(bare, format=demuxer, container_options=allowed)
     raise UnreadableError("this format")
 
 

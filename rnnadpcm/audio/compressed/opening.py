@@ -1,5 +1,6 @@
 """Choosing the reader for compressed audio: libsndfile where it is right, and otherwise FFmpeg."""
 
+import io
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -31,9 +32,11 @@ def open_compressed(source: Input, header: Header | None) -> Iterator[Audio]:
         source.seek(0)
     _refuse_other_files(source.peek(_TEXT_SAMPLE_BYTES))
     with ExitStack() as stack:
-        if source.size is None or source.status is None or source.origin:
-            source = Input(stack.enter_context(source.spooled()), source.name)
-        opener = _Opener(stack, Lookahead(source), header or Metadata())
+        is_own_file = source.size is not None and source.status is not None and not source.origin
+        file = source.rewound().file if is_own_file else stack.enter_context(source.spooled())
+        # With no buffer, which would go wrong when a library moves the descriptor.
+        unbuffered = Input(stack.enter_context(io.FileIO(file.fileno(), closefd=False)), source.name)
+        opener = _Opener(stack, Lookahead(unbuffered), header or Metadata())
         audio = opener.in_container(header) if header else opener.bare()
         audio.share(opener.metadata)
         yield audio
@@ -56,7 +59,7 @@ class _Opener:
         from rnnadpcm.audio.compressed import mpeg
 
         what = signatures.format_of(opening) or signatures.format_of(ahead.at(0, signatures.SIGNATURE_BYTES))
-        what = what or (self._suffix if self._suffix in signatures.CODED_SUFFIXES else None)
+        what = what or (f"{self._suffix} audio" if self._suffix in signatures.CODED_SUFFIXES else None)
         try:
             if (first := mpeg.first_frame(ahead, start)) is not None:
                 return mpeg.read(stack, ahead, first, self._size, metadata)
