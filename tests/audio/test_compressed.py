@@ -228,3 +228,8 @@ def test_joined_m4a_files_are_refused(load):
 def test_mp3_that_starts_inside_a_frame_is_read(here):
     Path("rip.mp3").write_bytes(converted("a.mp3", samples=TONE)[700:])
     assert len(load_audio("rip.mp3")[0]) > 0.7 * len(TONE)
+
+
+def test_an_mp3_of_three_frames_is_read(here):
+    converted("a.mp3", "-write_xing", 0, samples=TONE[:500])
+    assert len(load_audio("a.mp3")[0]) >= 500

@@ -21,7 +21,7 @@ _DEMUXERS = (
     "flac,wv,ape,tta,tak,shn,amr,aac,ac3,eac3,dss,qcp"
 )
 """Only files that hold their own audio. FFmpeg would also follow playlists, to other files and over the network."""
-_BY_SUFFIX = {".gsm": "gsm", ".g722": "g722", ".g729": "g729", ".mp3": "mp3", ".mp2": "mp3"}
+_BY_SUFFIX = {".gsm": "gsm", ".g722": "g722", ".g729": "g729"}
 """These have no header that tells."""
 _EXACT_FORMATS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
 _SOUNDFILE_NAMES = {"mp3": "MPEG_LAYER_III", "gsm": "GSM610", "pcm_mulaw": "ULAW", "pcm_alaw": "ALAW"}

@@ -1,6 +1,7 @@
 """MP3 and MP2, to the last frame, also where several files were joined."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -14,17 +15,24 @@ from rnnadpcm.errors import AudioError, FileError
 from rnnadpcm.format import pcm
 
 _FEED_BYTES = 1 << 16
+SUFFIXES = (".mp3", ".mp2")
+_SYNC = rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]"
+"""Of layers II and III."""
+_LONGEST_FRAME_BYTES = 2881
 _MOST_ZEROS = 1 << 20
 """Taggers leave padding that the tag's size does not count."""
 
 
-def first_frame(ahead: Lookahead, position: int) -> int | None:
-    """Where MPEG audio begins, if nothing but zeros comes before it."""
-    if ahead.at(position, 1) not in (b"\0", b"\xff"):
+def first_frame(ahead: Lookahead, position: int, *, named: bool) -> int | None:
+    """Where MPEG audio begins, after any zeros. A file `named` so may start inside a frame, or have very few."""
+    if not named and ahead.at(position, 1) not in (b"\0", b"\xff"):
         return None
     data = ahead.at(position, _MOST_ZEROS)
     position += len(data) - len(data.lstrip(b"\0"))
-    return position if next_frame(ahead, position) == position else None
+    found = next_frame(ahead, position)
+    if found is not None and found - position <= (_LONGEST_FRAME_BYTES if named else 0):
+        return found
+    return position if named and re.match(_SYNC, ahead.at(position, 2)) else None
 
 
 def next_frame(ahead: Lookahead, position: int) -> int | None:

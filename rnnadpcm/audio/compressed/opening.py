@@ -61,7 +61,7 @@ class _Opener:
         what = signatures.format_of(opening) or signatures.format_of(ahead.at(0, signatures.SIGNATURE_BYTES))
         what = what or (f"{self._suffix} audio" if self._suffix in signatures.CODED_SUFFIXES else None)
         try:
-            if (first := mpeg.first_frame(ahead, start)) is not None:
+            if (first := mpeg.first_frame(ahead, start, named=self._suffix in mpeg.SUFFIXES)) is not None:
                 return mpeg.read(stack, ahead, first, self._size, metadata)
         except UnreadableError as error:
             return self._with_ffmpeg(error.what, tags=False)
