@@ -62,7 +62,7 @@ def pace_family() -> Family:
 
     return Family(
         np.array(pacing.PACE),
-        np.array([0.04, 0.05, 0.01, 0.12, 1, 0.25]),
+        np.array([0.04, 0.05, 0.01, 0.12, 1, 0.2]),
         np.array([0.2, 0.02, 0.005, 0.05, 0.5, -9]),
         install,
     )

@@ -164,6 +164,15 @@ def test_a_bit_rate_holds_over_every_second(speech, frames, kbps):
     assert np.abs(decoded[-8000:]).reshape(-1, 160).max(axis=1)[:10].all()
 
 
+def test_speech_recovers_from_a_long_noise_at_a_bit_rate(speech):
+    noise = np.random.default_rng(0).integers(-9000, 9000, 80000).astype(np.int16)
+    alone, after = (
+        rnnadpcm.decode(rnnadpcm.encode(samples, 8000, latency=20, bitrate=13.2), dtype="int16")[0][-16000:]
+        for samples in (speech[:24000], np.concatenate([noise, speech[:24000]]))
+    )
+    assert snr(speech[8000:24000], after) > snr(speech[8000:24000], alone) - 3
+
+
 @pytest.fixture(scope="module")
 def short_stream(speech):
     return rnnadpcm.encode(speech[:1100], 8000, latency=10, block_size=400, quality=2)

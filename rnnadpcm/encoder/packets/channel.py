@@ -82,11 +82,8 @@ class ChannelEncoder:
 
     def _write_rung(self, writer: PacketWriter, octaves: float, grid: LossyGrid) -> int:
         wanted = min(max(2 * float(octaves), 2 * grid.unit, RUNGS[0]), RUNGS[-1])
-        change = (
-            0
-            if abs(wanted - self._rung) < 0.5 + foresight_at(self._layout.rate).loyalty
-            else round(wanted) - self._rung
-        )
+        stays = abs(wanted - self._rung) < 0.5 + foresight_at(self._layout.rate).loyalty
+        change = 0 if stays else round(wanted) - self._rung
         writer.numbers([-2 * change if change < 0 else 2 * change + 1], self._tallies[RUNG_TALLIES])
         self._rung += change
         return self._rung
@@ -101,14 +98,13 @@ class ChannelEncoder:
                 self.act(writer, Action.GO_ON)
                 return self._course, values
         guess = guess_setup(samples, peak, self._settings, self._layout.depth)
-        setup = guess.setup
+        shift, grid = guess.setup
         self.act(writer, Action.START)
-        writer.numbers([int(fold_signs(setup.shift - NATIVE_SHIFT)), KINDS[type(setup.grid)]])
-        grid = setup.grid
+        writer.numbers([int(fold_signs(shift - NATIVE_SHIFT)), KINDS[type(grid)]])
         for numbers in [[grid.unit - FINEST_UNIT + 1]] if isinstance(grid, LossyGrid) else grid.lists():
             writer.numbers(numbers)
-        self._course = self._start(guess, run_in(setup.grid) + frames_left)
-        return self._course, samples * np.float64(2.0**setup.shift)
+        self._course = self._start(guess, run_in(grid) + frames_left)
+        return self._course, samples * np.float64(2.0**shift)
 
     def _start(self, guess: Guess, count: int) -> _Course:
         setup = guess.setup

@@ -56,8 +56,7 @@ class PacketCoder:
         fixed_bits = 8 * BLOCK_BYTES * -(-rate // self.block_frames)
         if kbps < (least := math.ceil((fixed_bits + LEAST_MARGIN * segments * least_bits) / 100) / 10):
             raise SettingsError(f"{kbps:g} kbit/s cannot be held at this latency: the least is {least:g}")
-        start = self._coarseness - 3.3 * math.log2((1000 * kbps / (rate * channels) + 1.5) / 3)
-        return Pacer(1000 * kbps - fixed_bits, segments, self._segment_size * channels, least_bits, start)
+        return Pacer(1000 * kbps - fixed_bits, segments, self._segment_size * channels, least_bits, self._coarseness)
 
     def owe(self, size: int) -> None:
         """Count the bytes that open the stream against its first second, as far as that can bear them."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.rate import COARSEST, FINEST
+from rnnadpcm.encoder.rate import COARSEST
 
 
 class Pace(NamedTuple):
@@ -24,11 +24,15 @@ class Pace(NamedTuple):
     """In octaves. The steady part moves until the pressure is this on average."""
     steadiness_s: float
     """It moves by an octave in this time, if the pressure is an octave off."""
-    start: float
-    """Added to the first guess at it."""
+    default_bits: float
+    """With this many bits a sample, it starts as at the default quality."""
 
 
-PACE = Pace(0.85, 0.2, 0.03, 0.3, 3, 0)
+PACE = Pace(0.85, 0.2, 0.03, 0.3, 3, 1.45)
+OCTAVES_A_BIT = 1.2
+"""About how much finer the steps can be for each further bit a sample."""
+LEEWAY = -1.5, 0.5
+"""The octaves by which the steady part may move. From further off it would be slow to return after noise or a tone."""
 MOST_RESPONSE = 1.0
 """In octaves for each bit a sample, after one segment. More would overshoot."""
 
@@ -37,9 +41,13 @@ class Pacer:
     """Chooses each segment's coarseness, and says how many bits it may take."""
 
     def __init__(self, bits: float, segments: int, samples: int, least_bits: float, coarseness: float) -> None:
-        """`bits` are for any `segments` in a row, of `samples` each. No segment is allowed under `least_bits`."""
+        """`bits` are for any `segments` in a row, of `samples` each. No segment is allowed under `least_bits`.
+
+        `coarseness` is the default quality's.
+        """
         self._segments, self._samples = segments, samples
-        self._steady, self._pressure = coarseness + PACE.start, 0.0
+        self._first = self._steady = coarseness + OCTAVES_A_BIT * (PACE.default_bits - bits / (segments * samples))
+        self._pressure = 0.0
         self._reserve = max(PACE.reserve * bits / segments, least_bits)
         self._spare = self._room = bits - segments * self._reserve
         self._owed = 0.0
@@ -66,9 +74,9 @@ class Pacer:
         self._room = self._spare - max(float(self._excesses.cumsum().max()), 0)
         too_many = (bits - self._reserve - self._room / (PACE.burst_s * self._segments)) / self._samples
         response = min(1 / (PACE.response_s * self._segments), MOST_RESPONSE)
-        self._pressure = min(max(self._pressure + response * too_many, 0), COARSEST)
+        self._pressure = min(max(self._pressure + response * too_many, 0), COARSEST - self._steady)
         if steer:
             # A pause is cheap at any coarseness, so it says little about what speech can afford.
             heed = min(bits / self._reserve, 1) ** 2
             change = heed * (self._pressure - PACE.usual_pressure) / (PACE.steadiness_s * self._segments)
-            self._steady = min(max(self._steady + change, FINEST), COARSEST)
+            self._steady = min(max(self._steady + change, self._first + LEEWAY[0]), self._first + LEEWAY[1])

@@ -44,14 +44,14 @@ NARROW = Foresight(
     coarseness=-2.4,
 )
 WIDE = Foresight(
-    Masking(0.6, 0.6, 0.011, 0.04, -61, 0.895, (-9.5, -11.3, -9.2, -3.6, -1.4, 2.7, 5.5)),
-    past_ms=5.6,
-    fall=0.19,
-    loyalty=0.2,
-    slack=4.6,
-    drift=0.065,
-    headroom=8.2,
-    coarseness=-2.5,
+    Masking(0.658, 0.683, 0.012, 0.023, -67.462, 0.928, (-10.5, -11.2, -9.7, -2.4, -0.6, 2.6, 5.2)),
+    past_ms=4.999,
+    fall=0.17,
+    loyalty=0.142,
+    slack=5.135,
+    drift=0.059,
+    headroom=6.222,
+    coarseness=-2.552,
 )
 EXPECTED_LEVEL = 10 ** (-35 / 10)
 """The power of a rather quiet speaker."""
