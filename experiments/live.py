@@ -5,6 +5,8 @@
 
 Each clip is coded with all the constants moved at random, and again with them moved the other way. The difference in
 PESQ, Zimtohrli and SNR, less a price for the bits, says which way to go. ViSQOL is never consulted.
+A run starts from the present constants. They were fitted on the training speech with 13 and 0.03 at 8 kHz, 24 and
+0.004 at 16 kHz, and for the pace 13.2 and 0.02 at 8 kHz.
 """
 
 import argparse

@@ -1,7 +1,9 @@
 """Live streams through the Python interface: every mode, any cut, damage, and the bit rate."""
 
+import gc
 import io
 import itertools
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -225,6 +227,21 @@ def test_excerpts_from_files_and_pipes(speech):
     for file in io.BytesIO(stream), Pipe(stream):
         assert np.array_equal(rnnadpcm.read(file, start=1234, stop=2345, channel=1)[0], whole[1234:2345, 1])
     assert rnnadpcm.info(Pipe(stream)) == rnnadpcm.info(io.BytesIO(stream))
+
+
+@pytest.mark.parametrize("latency", [None, 50])
+def test_memory_is_flat(speech, latency):
+    encoder, decoder, held = Encoder(8000, latency=latency, block_size=4000, effort=1), Decoder(), []
+    tracemalloc.start()
+    try:
+        for _ in range(10):
+            decoder.decode(encoder.encode(speech[:16000]))
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    # Keeping even the stream's own bytes would add 3 KB a round.
+    assert held[-1] - held[3] < 12_000
 
 
 def test_the_caller_may_use_its_buffer_again(speech):

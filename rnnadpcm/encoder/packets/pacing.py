@@ -28,7 +28,7 @@ class Pace(NamedTuple):
     """With this many bits a sample, it starts as at the default quality."""
 
 
-PACE = Pace(0.85, 0.2, 0.03, 0.3, 3, 1.45)
+PACE = Pace(reserve=0.884, burst_s=0.25, response_s=0.023, usual_pressure=0.35, steadiness_s=3.3, default_bits=1.32)
 OCTAVES_A_BIT = 1.2
 """About how much finer the steps can be for each further bit a sample."""
 LEEWAY = -1.5, 0.5
