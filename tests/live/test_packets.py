@@ -3,6 +3,7 @@
 import gc
 import io
 import itertools
+import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -236,6 +237,7 @@ def test_memory_is_flat(speech, latency):
     try:
         for _ in range(10):
             decoder.decode(encoder.encode(speech[:16000]))
+            sys._clear_type_cache()  # It fills, up to a bound, with the names that NumPy looks up.
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])
     finally:
