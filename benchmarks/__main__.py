@@ -8,7 +8,7 @@ import click
 
 from benchmarks.tools import gather_speech
 
-PARTS = ("sound", "quality", "lossless", "speed", "excerpts", "breadth")
+PARTS = ("sound", "quality", "lossless", "archives", "speed", "excerpts", "breadth")
 PROGRAMS = ("ffmpeg", "opusenc", "opusdec", "flac", "metaflac", "wavpack", "xz")
 
 
@@ -20,7 +20,7 @@ def main(speech: Path, only: tuple[str, ...], picture: Path) -> None:
     """Print Markdown tables for the mono 8 and 16 kHz speech under the folder SPEECH."""
     if missing := [name for name in PROGRAMS if not shutil.which(name)]:
         raise click.ClickException(f"needs {', '.join(missing)} (Debian: ffmpeg opus-tools flac wavpack xz-utils)")
-    from benchmarks import breadth, excerpts, libopus, lossless, quality, sound, speed
+    from benchmarks import archives, breadth, excerpts, libopus, lossless, quality, sound, speed
 
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -34,6 +34,8 @@ def main(speech: Path, only: tuple[str, ...], picture: Path) -> None:
             quality.draw({band.name: quality.report(band) for band in bands}, picture)
         if "lossless" in only:
             lossless.report(bands)
+        if "archives" in only:
+            archives.report(files[max(files)], work)
         if "speed" in only:
             speed.report(files, work)
         if "excerpts" in only:
