@@ -34,6 +34,13 @@ class Stored(NamedTuple):
     encoding: pcm.Encoding
 
 
+class FlacFrames(NamedTuple):
+    """Where they start in their file, and the bits in their samples."""
+
+    offset: int
+    bits: int
+
+
 @dataclass
 class Audio(Metadata):
     """Audio that can be read once. Reading may add to its metadata and its warnings."""
@@ -51,6 +58,7 @@ class Audio(Metadata):
     live: bool = False
     """Whether the next chunk may be long in coming."""
     stored: Stored | None = None
+    flac_frames: FlacFrames | None = None
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from rnnadpcm.audio.source import FlacFrames
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.source_bytes import SourceBytes
@@ -25,20 +26,17 @@ RUN_FRAMES = 1 << 17
 _MOST_FIELDS = 1 << 20
 """More than the largest frame has: two for each of 2^15 partitions in 8 channels."""
 _MOST_BYTES_A_FIELD = 80
-_MAGIC, _ID3 = b"fLaC", b"ID3"
-_CANNOT = "the FLAC file cannot be rebuilt from its samples"
 
 _PARSE = Kernel("rnnadpcm.encoder.kernels.flac_parser", "parse", (WORK, U8, I4, I4, I8, F8))
 _PUT_FIELDS = Kernel("rnnadpcm.encoder.kernels.flac_parser", "put_fields", (CODER, U1, I4, I4))
 
 
-def starts_flac(source: SourceBytes) -> bool:
-    return _MAGIC in _opening(source)
-
-
-def split_flac(chunks: Iterable[Exact], channels: int, source: SourceBytes, recipe: RecipeWriter) -> Iterator[Exact]:
+def split_flac(
+    chunks: Iterable[Exact], channels: int, place: FlacFrames, source: SourceBytes, recipe: RecipeWriter
+) -> Iterator[Exact]:
     """Pass the chunks on, and raise AudioError unless the frames that they came from can be written again."""
-    frames = _Frames(channels, _add_metadata(source, recipe), source, recipe)
+    add_literals(source, recipe, place.offset)
+    frames = _Frames(channels, place.bits, source, recipe)
     for chunk in chunks:
         yield chunk
         frames.waiting.add(chunk)
@@ -49,32 +47,6 @@ def split_flac(chunks: Iterable[Exact], channels: int, source: SourceBytes, reci
     if frames.unparsed:
         recipe.add(literal(frames.unparsed), frames.unparsed)
     add_literals(source, recipe)
-
-
-def _opening(source: SourceBytes) -> Iterator[bytes]:
-    """Any ID3 tag in pieces, and then the four bytes that name the format."""
-    start = source.take(len(_MAGIC))
-    if start.startswith(_ID3) and len(start := start + source.take(6)) == 10:
-        yield start
-        size = sum(byte << 7 * place for place, byte in enumerate(reversed(start[6:])))
-        for done in range(0, size, flac.MAX_RUN_BYTES):
-            yield source.take(min(flac.MAX_RUN_BYTES, size - done))
-        start = source.take(len(_MAGIC))
-    yield start
-
-
-def _add_metadata(source: SourceBytes, recipe: RecipeWriter) -> int:
-    """Add all that precedes the frames. Returns the bits in a sample, which the first block tells."""
-    for data in _opening(source):
-        recipe.add(literal(data), data)
-    bits, last = 0, False
-    while not last:
-        if len(head := source.take(4)) < 4:
-            raise AudioError(_CANNOT)
-        block = head + source.take(int.from_bytes(head[1:]))
-        recipe.add(literal(block), block)
-        bits, last = bits or (int.from_bytes(block[16:18]) >> 4 & 31) + 1, head[0] >= 0x80
-    return bits
 
 
 class _Frames:
@@ -96,7 +68,7 @@ class _Frames:
                     self.waiting.take(frames)
                     self.unparsed = self.unparsed[size:]
                     return
-        raise AudioError(_CANNOT)
+        raise AudioError("the FLAC file cannot be rebuilt from its samples")
 
 
 def make_plan(data: bytes, samples: Exact, bits: int) -> tuple[int, int, bytes]:

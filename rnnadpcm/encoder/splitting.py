@@ -1,5 +1,6 @@
 """Taking a source file apart: its samples go to the coder, and all else into a recipe."""
 
+import sys
 from collections.abc import Iterable, Iterator
 
 from rnnadpcm.audio.source import Stored
@@ -24,9 +25,7 @@ def split_uncompressed(
         recipe.add(uncompressed.describe(samples, stored.encoding, data), data)
 
     waiting, run_frames = FrameQueue(channels), uncompressed.run_frames(channels)
-    for start in range(0, stored.offset, _LITERAL_BYTES):
-        data = source.take(min(_LITERAL_BYTES, stored.offset - start))
-        recipe.add(literal(data), data)
+    add_literals(source, recipe, stored.offset)
     for chunk in chunks:
         yield chunk
         waiting.add(chunk)
@@ -37,7 +36,8 @@ def split_uncompressed(
     add_literals(source, recipe)
 
 
-def add_literals(source: SourceBytes, recipe: RecipeWriter) -> None:
-    """Add all the bytes that are left."""
-    while data := source.take(_LITERAL_BYTES):
+def add_literals(source: SourceBytes, recipe: RecipeWriter, count: int = sys.maxsize) -> None:
+    """Add the next `count` bytes, or all that are left."""
+    while count and (data := source.take(min(_LITERAL_BYTES, count))):
         recipe.add(literal(data), data)
+        count -= len(data)

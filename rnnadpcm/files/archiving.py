@@ -10,7 +10,7 @@ from typing import IO
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
-from rnnadpcm.encoder.flac import split_flac, starts_flac
+from rnnadpcm.encoder.flac import split_flac
 from rnnadpcm.encoder.recipe import RecipeWriter
 from rnnadpcm.encoder.source_bytes import FileBytes, PipeBytes, SourceBytes
 from rnnadpcm.encoder.splitting import split_uncompressed
@@ -70,9 +70,9 @@ class _Archiver:
 
     def _from_file(self, source: Input) -> Report:
         file = self._output.file if self._output.rewritable else self._spool()
-        report, is_flac = None, not self._options.raw and starts_flac(FileBytes(source))
+        report = None
         with suppress(AudioError), open_audio(source, self._options.raw) as audio:
-            if audio.stored or is_flac:
+            if audio.stored or audio.flac_frames:
                 report = self._code(audio, FileBytes(source), file, verify_blocks=False)
         if report is None or self._grew(report, source):
             report = self._store(source, file)
@@ -87,8 +87,8 @@ class _Archiver:
         audio.share(Metadata(tags=audio.tags))  # The recipe holds the extras.
         if audio.stored:
             audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.stored, source, recipe)
-        else:
-            audio.chunks = split_flac(audio.chunks, audio.channels, source, recipe)
+        elif audio.flac_frames:
+            audio.chunks = split_flac(audio.chunks, audio.channels, audio.flac_frames, source, recipe)
         options = replace(self._options, verify=self._options.verify and verify_blocks)
         return encode_audio(self._name, audio, file, options, self._running, recipe)
 

@@ -15,7 +15,7 @@ from rnnadpcm.audio.containers.header import Header
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
-from rnnadpcm.audio.source import Audio
+from rnnadpcm.audio.source import Audio, FlacFrames
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format import pcm
 from rnnadpcm.system.inputs import Input
@@ -109,10 +109,11 @@ class _Opener:
         info, audio_start = flac.read_metadata(self.metadata, self._ahead, start)
         flac.refuse_joined(self._ahead, audio_start)
         try:
-            return flac.read(self._stack, self._ahead, info)
+            audio = flac.read(self._stack, self._ahead, info)
         except UnreadableError as error:
             audio = self._with_ffmpeg(error.what, tags=False)
-        audio.chunks = flac.checked(_bounded(audio, audio.chunks, None, info.frames, cut=False), info)
+            audio.chunks = flac.checked(_bounded(audio, audio.chunks, None, info.frames, cut=False), info)
+        audio.flac_frames = FlacFrames(audio_start, info.bits)
         return audio
 
     def _ogg(self) -> Audio:
