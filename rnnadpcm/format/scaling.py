@@ -41,16 +41,26 @@ class Scaling(NamedTuple):
 
     def silenced(self, values: Floats, depth: Depth) -> Floats:
         """The decoded samples for working values from which the silence was not cut out."""
-        samples = self._replace(silences=self.silences[:0]).restore(values, len(values), depth)
+        samples = self._on_grid(values, depth)
         for start, stop in self.silences.reshape(-1, 2).tolist():
             samples[start:stop] = 0
         return samples
 
     def restore(self, values: Floats, frames: int, depth: Depth) -> Floats:
         """The decoded samples for some working values."""
-        fraction_bits = self.shift - FINEST_UNIT if depth == "float" else int(depth) - 1
-        steps = np.rint((values.astype(np.float64) + self.offset) * 2.0 ** (fraction_bits - self.shift))
+        if not len(self.silences):
+            return self._on_grid(values, depth)
         samples = np.zeros(frames, np.float32)
-        # Adding zero turns -0 into 0.
-        samples[self.sounding(frames)] = (steps * 2.0**-fraction_bits).clip(*sample_range(depth)) + 0.0
+        samples[self.sounding(frames)] = self._on_grid(values, depth)
+        return samples
+
+    def _on_grid(self, values: Floats, depth: Depth) -> Floats:
+        """Eq. 8, in place for speed."""
+        fraction_bits = self.shift - FINEST_UNIT if depth == "float" else int(depth) - 1
+        exact = np.add(values, self.offset, dtype=np.float64)
+        exact *= 2.0 ** (fraction_bits - self.shift)
+        np.rint(exact, out=exact)
+        exact *= 2.0**-fraction_bits
+        samples: Floats = exact.clip(*sample_range(depth), out=exact).astype(np.float32)
+        samples += 0  # This turns -0 into 0.
         return samples

@@ -67,7 +67,9 @@ def signals_of(trace: Floats, steps: Floats) -> Floats:
     """What the smoother looks at, in units of each sample's step."""
     signals = np.empty((SMOOTHER_SIGNALS, len(steps)), np.float32)
     value, own, later = (trace[row, : len(steps)] for row in (VALUE, OWN_TERM, LATER_TERM))
-    signals[0], signals[1], signals[2] = value / steps, own * steps, (later - own) * steps
+    np.divide(value, steps, out=signals[0])
+    np.multiply(own, steps, out=signals[1])
+    np.multiply(later - own, steps, out=signals[2])
     return signals
 
 
