@@ -37,7 +37,7 @@ def main(speech: Path, only: tuple[str, ...], picture: Path) -> None:
         if "archives" in only:
             archives.report(files[max(files)], work)
         if "speed" in only:
-            speed.report(files, work)
+            speed.report(speech, files, work)
         if "excerpts" in only:
             excerpts.report(files, work)
         if "breadth" in only:

@@ -12,9 +12,12 @@ from rnnadpcm.runtime.bitcode import BUILT
 from rnnadpcm.runtime.building import build
 from rnnadpcm.runtime.sources import PACKAGE
 
-LONG_SECONDS = 900
+LONG_SECONDS = 600
+AUDIO = {"8 kHz": (8000, 1, 12), "16 kHz": (16000, 1, 24), "48 kHz": (48000, 1, 27), "calls": (8000, 2, 13)}
+"""Rate, channels, and the kbit/s that Opus is given: about what our default takes."""
 PAIRS = (
     ("encode", "opusenc"),
+    ("encode `--effort 2`", "opusenc"),
     ("encode", "opus_encode"),
     ("encode `--effort 1`", "opus_encode"),
     ("decode", "opusdec"),
@@ -31,18 +34,17 @@ def _row(task: str, ours: float, peer: str, theirs: float, unit: str) -> Row:
     return task, f"{ours:,.0f} {unit}", peer, f"{theirs:,.0f} {unit}", f"{ours / theirs:.2f}"
 
 
-def _throughput(band: str, files: list[Path], work: Path) -> Iterator[Row]:
-    rate, samples = BANDS[band], joined(files, LONG_SECONDS)
+def _throughput(name: str, files: list[Path], work: Path) -> Iterator[Row]:
+    (rate, channels, kbps), samples = AUDIO[name], joined(files, LONG_SECONDS)
     soundfile.write(work / "long.wav", samples, rate)
-    kbps, khz = 1.5e-3 * rate, f"{rate // 1000} kHz"
-
     commands = {
+        "encode `--effort 2`": "rnnadpcm encode -f -j1 --effort 2 long.wav quick.rna",
         "encode": "rnnadpcm encode -f -j1 long.wav long.rna",
         "opusenc": f"opusenc --speech --bitrate {kbps} long.wav long.opus",
         "decode": "rnnadpcm decode -f -j1 long.rna back.wav",
         "opusdec": f"opusdec --no-dither --rate {rate} long.opus back.wav",
     }
-    if band == "nb":
+    if channels == 1 and rate in BANDS.values():
         commands |= {
             "encode `--effort 1`": "rnnadpcm encode -f -j1 --effort 1 long.wav quick.rna",
             "encode `--lossless`": "rnnadpcm encode -f -j1 --lossless long.wav lossless.rna",
@@ -51,11 +53,12 @@ def _throughput(band: str, files: list[Path], work: Path) -> Iterator[Row]:
             "flac -8": "flac -f -8 long.wav",
         }
     seconds = {name: times.cpu for name, times in race(commands, work, 2).items()}
-    seconds["opus_encode"], seconds["opus_decode"] = libopus.round_trip(samples, rate, kbps)[2:]
+    if "flac -8" in seconds:
+        seconds["opus_encode"], seconds["opus_decode"] = libopus.round_trip(samples, rate, kbps)[2:]
     for task, peer in PAIRS:
-        if task in seconds:
+        if task in seconds and peer in seconds:
             yield _row(
-                f"{task}, {khz}", seconds[task] / len(samples) * 1e9, peer, seconds[peer] / len(samples) * 1e9, "ns"
+                f"{task}, {name}", seconds[task] / samples.size * 1e9, peer, seconds[peer] / samples.size * 1e9, "ns"
             )
 
 
@@ -104,11 +107,17 @@ def _start_up(files: list[Path], work: Path) -> Iterator[Row]:
         yield f"first {verb} on a machine, wall", f"{cold:.1f} s", "", "", ""
 
 
-def report(bands: dict[str, list[Path]], work: Path) -> None:
+def _layout(path: Path) -> tuple[int, int]:
+    info = soundfile.info(path)
+    return info.samplerate, info.channels
+
+
+def report(speech: Path, bands: dict[str, list[Path]], work: Path) -> None:
     def rows() -> Iterator[Row]:
-        for band, files in bands.items():
-            shell(f"rnnadpcm encode -f --verify {band}/{files[0].name} warm.rna", work)
-            yield from _throughput(band, files, work)
+        paths = sorted(path for path in speech.rglob("*") if path.suffix.lower() in (".wav", ".flac"))
+        for name, (rate, channels, _) in AUDIO.items():
+            if files := [path for path in paths if _layout(path) == (rate, channels)]:
+                yield from _throughput(name, files, work)
         yield from _cores(bands[min(bands)], work)
         yield from _start_up(bands[min(bands)], work)
 

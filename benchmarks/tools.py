@@ -62,7 +62,7 @@ def gather_speech(source: Path, work: Path) -> dict[str, list[Path]]:
 def joined(files: Sequence[Path], seconds: float) -> np.ndarray:
     """The files end to end, repeated or cut to this length."""
     samples = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])
-    return np.resize(samples, round(seconds * soundfile.info(files[0]).samplerate))
+    return np.resize(samples, (round(seconds * soundfile.info(files[0]).samplerate), *samples.shape[1:]))
 
 
 def write_whole_and_cut(samples: np.ndarray, rate: int, file: Path, folder: Path, piece_seconds: int) -> None:

@@ -1,5 +1,7 @@
 """Where to split the spectrum: the waveform is coded under the split, and only the envelope above it."""
 
+import functools
+
 import numpy as np
 
 from rnnadpcm.encoder.tones import tones_in
@@ -19,6 +21,7 @@ def has_envelope(settings: Settings) -> bool:
     return settings.tune == "perceptual" and settings.mode in ("quality", "bitrate") and not settings.latency
 
 
+@functools.lru_cache(8)
 def sizes_for(layout: Layout, settings: Settings) -> tuple[int, int]:
     """A segment's frames, and its samples under the split."""
     full = min(SIZES, key=lambda size: abs(size - layout.rate / SEGMENTS_A_SECOND))
