@@ -1,4 +1,4 @@
-"""An ADPCM speech codec whose predictor is a recurrent network that learns while it codes.
+"""An ADPCM speech codec whose predictor is a trained recurrent network over adaptive linear filters.
 
 `encode` and `decode` work on bytes; `write`, `read`, `open` and `info` on paths and file objects.
 `Encoder` and `Decoder` take their input a piece at a time.

@@ -10,7 +10,8 @@ from experiments.predictor.constants import bit_counter
 from rnnadpcm.files.loading import load_audio
 from rnnadpcm.format.grids import LONGEST_BLOCK
 from rnnadpcm.format.model import Model, choose_model
-from rnnadpcm.training.pieces import Piece
+from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece
+from rnnadpcm.training.train import train
 
 DB_A_BIT = 6.02
 BLOCK_FRAMES = 65536
@@ -25,6 +26,21 @@ def _gain_db(pieces: list[Piece], length: int, model: Model) -> float:
     bits = bit_counter([piece._replace(samples=piece.samples[:length]) for piece in pieces], model, exact_share=0)
     frozen = model.parameters | {name: np.zeros_like(model.parameters[name]) for name in LEARNING}
     return DB_A_BIT * (bits(Model.from_parameters(model.architecture, frozen)) - bits(model))
+
+
+def _refit_gain_db(pieces: list[Piece], model: Model) -> float:
+    """What there is to learn: batch EM has many passes over the first half of each piece, and codes the second."""
+    gains = []
+    for piece in pieces:
+        first, second = (piece._replace(samples=half) for half in np.array_split(piece.samples, 2))
+        bits = bit_counter([second], model, exact_share=0)
+        parts = [
+            first._replace(samples=part)
+            for part in np.array_split(first.samples, -(-len(first.samples) // PIECE_SAMPLES))
+        ]
+        refitted = train(model, parts, np.random.default_rng(0), from_scratch=False, threads=1, progress=None)
+        gains.append(DB_A_BIT * (bits(model) - bits(refitted)))
+    return float(np.mean(gains))
 
 
 def main(dev: Path) -> None:
@@ -45,6 +61,8 @@ def main(dev: Path) -> None:
     print("| Audio | dB |\n|---|--:|")
     for name, row in rows.items():
         print(f"| {name} | {_gain_db(*row):.2f} |")
+    for name, (pieces, _, model) in list(rows.items())[2:5:2]:
+        print(f"| {name}, refitted on its first half | {_refit_gain_db(pieces, model):.2f} |")
 
 
 if __name__ == "__main__":

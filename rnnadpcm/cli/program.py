@@ -45,7 +45,7 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s")
 def program() -> None:
-    """Compress speech with ADPCM and a recurrent network that learns while it codes.
+    """Compress speech with ADPCM and a trained recurrent network over adaptive linear filters.
 
     \b
     Examples:
