@@ -29,7 +29,7 @@ def _gain_db(pieces: list[Piece], length: int, model: Model) -> float:
 
 
 def _refit_gain_db(pieces: list[Piece], model: Model) -> float:
-    """What there is to learn: batch EM has many passes over the first half of each piece, and codes the second."""
+    """The slowest learner: batch EM has many passes over the first half of each piece, and codes the second."""
     gains = []
     for piece in pieces:
         first, second = (piece._replace(samples=half) for half in np.array_split(piece.samples, 2))
