@@ -49,7 +49,7 @@ GROUPS = {
     "narrow": Group(noise_plan, "NARROW", {"nb": 16}, _MASKING),
     "wide": Group(noise_plan, "WIDE", {"wb": 14}, _MASKING),
     "detail": Group(envelope, "DETAIL", {"nb": 2, "wb": 2, "fb": 6}, list(_DETAIL.items())),
-    "pauses": Group(pauses, "RULE", {"tel": 8}, list(_RULE.items())),
+    "pauses": Group(pauses, "NARROW_RULE", {"tel": 8}, list(_RULE.items())),
 }
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from rnnadpcm.encoder import noise_plan
+from rnnadpcm.encoder import noise_plan, pauses
 from rnnadpcm.encoder.bands import Bands
 from rnnadpcm.encoder.channel import ChannelEncoder, grid_for, smoother_for
 from rnnadpcm.encoder.channel_writer import CodedChannel, write_scaling, write_waveform
 from rnnadpcm.encoder.envelope import Wanted, sent_tiles, spacings_at, write_levels
-from rnnadpcm.encoder.pauses import PauseFinder
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.search import Search
@@ -17,7 +16,7 @@ from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.container.fields import sized
 from rnnadpcm.format.envelope import Envelope
 from rnnadpcm.format.grids import Kind, LossyGrid
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import WIDE_FROM_HZ, Model
 from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.tiles import SIZE_UNIT, Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
@@ -43,12 +42,13 @@ class BandedEncoder(ChannelEncoder):
         self._bands = bands = Bands(values, runs.ravel(), full, low)
         self._low_rate = layout.rate * bands.segmenting.low_size // full
         self._speaker = self._levels_at(np.minimum(np.arange(bands.segmenting.tiles) * full, len(samples) - 1))
-        self._pauses = PauseFinder(bands, self._speaker, 4.0**self._scaling.shift)
+        self._pauses = pauses.PauseFinder(bands, self._speaker, 4.0**self._scaling.shift)
+        self._rule = pauses.WIDE_RULE if self._low_rate >= WIDE_FROM_HZ else pauses.NARROW_RULE
         self._plans: dict[bytes, noise_plan.NoisePlan] = {}
 
     @property
     def lossy_count(self) -> int:
-        return self._bands.segmenting.samples_in(self._bands.segments_under(self._pauses.judge(0)[0]))
+        return self._bands.segmenting.samples_in(self._bands.segments_under(self._pauses.judge(self._rule, 0)[0]))
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         writer, segmenting = RangeWriter(), self._bands.segmenting
@@ -71,7 +71,7 @@ class BandedEncoder(ChannelEncoder):
         self, writer: RangeWriter, coarseness: float, effort: int
     ) -> tuple[Envelope, LossyGrid | None]:
         segmenting, coarser = self._bands.segmenting, self._coarser(coarseness)
-        needed, detailed = self._pauses.judge(coarser)
+        needed, detailed = self._pauses.judge(self._rule, coarser)
         coded = self._bands.segments_under(needed)
         live = segmenting.live_tiles(coded)
         sent = sent_tiles(live | detailed)

@@ -27,9 +27,9 @@ class Detail(NamedTuple):
     """At the default quality."""
     spacing_slope: float = 0.25
     """Octaves by which they widen for each octave of coarseness."""
-    slack: float = 0.15
+    slack: float = 0.12
     """The share of a spacing by which a level may be off, on top of the half that rounding takes."""
-    upper_bias: float = -0.15
+    upper_bias: float = -0.25
     """Windows and bands smear noise into the valleys above the split, so it is sent a little low."""
 
 

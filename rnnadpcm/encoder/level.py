@@ -27,9 +27,11 @@ NEW_SPEAKER = 60
 """Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
-FAR_DB = 32
+TURN_REACH, TURN_PEAK = 10, 4
+"""The level is at most this many times under the peaks, clicks aside, within so many segments."""
+FAR_DB = 31
 """Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
-FAR_LEVEL_DB = 10
+FAR_LEVEL_DB = 7
 """Their level is raised towards this far under the talker's: they keep their waveform, but more coarsely."""
 FAR_SLOPE = 2
 """It rises by so many dB for each dB past FAR_DB."""
@@ -97,6 +99,10 @@ class TalkerTracker(LevelTracker):
 
     def follow(self, samples: Floats, following: Floats) -> Doubles:
         levels = super().follow(samples, following)
+        # A window that a short turn only partly fills would put the level too low.
+        own = _powers(samples, len(levels), len(samples) // len(levels))
+        nearby = np.sort(sliding_window_view(np.pad(own, TURN_REACH, "symmetric"), 2 * TURN_REACH + 1))
+        levels = np.maximum(levels, nearby[:, -1 - CLICK_SEGMENTS] / TURN_PEAK)
         forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
         self._talker = max(self._talker * 10 ** (-forgotten_db / 10), float(levels.max()))
         if not self._talker:

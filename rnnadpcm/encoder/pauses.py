@@ -36,20 +36,22 @@ SHORTEST_PAUSE = 4
 class PauseRule(NamedTuple):
     """Depths are in dB under the speaker's level at the default quality, and follow the steps at any other."""
 
-    stands_out_db: float = 7
+    stands_out_db: float
     """Over the background."""
-    faint_db: float = 54
+    faint_db: float
     """Anything fainter is left to the envelope, steady or not."""
-    near_tiles: float = 20
+    near_tiles: float
     """Further than this from all that stands out, a pause is long."""
-    near_db: float = 38
-    long_db: float = 30
+    near_db: float
+    long_db: float
     """Anything louder is coded, steady or not: near what stands out, and in a long pause."""
-    detailed_db: float = 55
+    detailed_db: float
     """Near what stands out, anything louder has levels for each tile."""
 
 
-RULE = PauseRule()
+NARROW_RULE = PauseRule(7, 52, 12, 36, 28, 52)
+WIDE_RULE = PauseRule(7, 60, 40, 48, 32, 65)
+"""Calls are narrow-band, and mostly pauses. In a wide band the room is heard better, and pauses are a smaller part."""
 
 
 def _widened(flags: Flags, before: int, after: int) -> Flags:
@@ -102,7 +104,7 @@ class PauseFinder:
         depths_db = 10 * np.log10(self._levels / np.maximum(peaks, np.finfo(np.float32).tiny))
         return self._levels * 10 ** (-np.interp(depths_db, FAINT_DEPTHS_DB, FAINT_FINER_DB) / 10)
 
-    def judge(self, coarser: float) -> tuple[Flags, Flags]:
+    def judge(self, rule: PauseRule, coarser: float) -> tuple[Flags, Flags]:
         """The tiles that keep their waveform, and those that need levels of their own.
 
         The steps are `coarser` by so many octaves than the default's.
@@ -112,11 +114,11 @@ class PauseFinder:
             threshold: Doubles = levels * 4.0**coarser * 10 ** (-depth_db / 10)
             return threshold
 
-        ratios = self._smoothed / (self._background + under(self._levels, RULE.faint_db)[:, None])
-        stands_out = np.sort(ratios)[:, -TOP_BANDS:].mean(axis=1) > 10 ** (RULE.stands_out_db / 10)
-        stands_out |= self._tones & (self._loudness > under(self._levels, RULE.faint_db))
-        near = _widened(stands_out, round(RULE.near_tiles), round(RULE.near_tiles))
-        limits = np.where(near, under(self._levels, RULE.near_db), under(self._lone_levels, RULE.long_db))
+        ratios = self._smoothed / (self._background + under(self._levels, rule.faint_db)[:, None])
+        stands_out = np.sort(ratios)[:, -TOP_BANDS:].mean(axis=1) > 10 ** (rule.stands_out_db / 10)
+        stands_out |= self._tones & (self._loudness > under(self._levels, rule.faint_db))
+        near = _widened(stands_out, round(rule.near_tiles), round(rule.near_tiles))
+        limits = np.where(near, under(self._levels, rule.near_db), under(self._lone_levels, rule.long_db))
         needed = _widened(stands_out | (self._loudness > limits), TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
-        detailed = near & (self._loudness > under(self._levels, RULE.detailed_db))
+        detailed = near & (self._loudness > under(self._levels, rule.detailed_db))
         return ~_widened(~needed, SHORTEST_PAUSE - 1, 0), detailed

@@ -14,7 +14,7 @@ from rnnadpcm.runtime.arrays import F4, I4, Floats, Integers, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 BAND_EDGES = (
-    *(0, 2, 4, 6, 8, 11, 14, 18, 23, 29, 36, 44, 52, 61, 70, 80, 96, 112, 128, 144, 160, 176, 192),
+    *(0, 2, 4, 6, 8, 11, 14, 18, 22, 27, 32, 38, 44, 50, 56, 62, 68, 74, *range(80, 160, 8), 160, 176, 192),
     *(208, 224, 240, 256, 288, 320, 352, 384, 416, 480, 640, 1024, 2048, 4096),
 )
 """In bins, which are about 50 Hz wide. Bands widen as the ear's do, but more slowly, since a band's fill is flat."""
