@@ -36,6 +36,10 @@ FAR_LEVEL_DB = 7
 FAR_SLOPE = 2
 """It rises by so many dB for each dB past FAR_DB."""
 FORGETTING_DB_A_SECOND = 0.2
+BUSY_SHARE = 0.01
+"""Under this share of the level, white noise at the usual steps leaves little to code."""
+LEAST_BUSY, USUALLY_BUSY = 0.4, 0.75
+"""Shares of the time. The second is the training speech's, whose rate so stays as it was."""
 
 
 def look_ahead_frames(rate: int) -> int:
@@ -110,6 +114,17 @@ class TalkerTracker(LevelTracker):
         past_db = -10 * np.log10(np.maximum(levels / self._talker, np.finfo(float).tiny)) - FAR_DB
         depths_db = np.maximum(FAR_DB - FAR_SLOPE * past_db, FAR_LEVEL_DB)
         return np.where(past_db > 0, self._talker * 10 ** (-depths_db / 10), levels)
+
+
+class SteadyTracker(LevelTracker):
+    """For SNR: one level for each speaker in a block, and a lower one where pauses make finer steps cheap."""
+
+    def follow(self, samples: Floats, following: Floats) -> Doubles:
+        levels = super().follow(samples, following)
+        usual = np.sort(levels)[len(levels) // 2]
+        busy = np.mean(_powers(samples, len(levels), len(samples) // len(levels)) > BUSY_SHARE * usual)
+        steady = np.where((levels < NEW_SPEAKER * usual) & (usual < NEW_SPEAKER * levels), usual, levels)
+        return steady * (max(float(busy), LEAST_BUSY) / USUALLY_BUSY) ** 2
 
 
 def _powers(samples: Floats, count: int, size: int) -> Doubles:

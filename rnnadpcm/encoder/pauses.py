@@ -20,6 +20,8 @@ STEADY_CHUNKS, STEADY_RANK = 6, 2
 """The background is the third lowest of these on either side, so that a short dropout does not hide it."""
 TONE_STRIDE = 3
 """One chunk in so many is searched for steady tones, such as hold music. Brief ones stand out anyway."""
+TONE_RATIO = 40
+"""Over the bins around it. Steady noise never comes near."""
 TONE_STRENGTH = 250
 """The least sum of their ratios to the noise in bins of 6 Hz: about 10 dB over that in one of the ear's bands."""
 TOP_BANDS = 3
@@ -74,7 +76,7 @@ def steady_tones(segments: Floats, tiles: int) -> Flags:
     starts = np.minimum(np.arange(0, tiles + CHUNK, TONE_STRIDE * CHUNK), len(segments) - CHUNK)
     chunks = segments[starts[:, None] + np.arange(CHUNK)].reshape(len(starts), -1)
     spectra = np.fft.rfft(chunks * _window(chunks.shape[1]))
-    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2)
+    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2, TONE_RATIO)
     tonal = (peaks / (noise + np.finfo(float).tiny ** 0.5))[:, 1:].sum(axis=1) > TONE_STRENGTH
     reached: Flags = np.interp(np.arange(tiles), starts + CHUNK / 2, tonal) > 0
     return reached

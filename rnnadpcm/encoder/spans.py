@@ -14,7 +14,7 @@ from rnnadpcm.encoder.block import BlockPlan, CodedBlock
 from rnnadpcm.encoder.channel import ChannelEncoder
 from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.glitches import remove_glitches
-from rnnadpcm.encoder.level import LevelTracker, TalkerTracker
+from rnnadpcm.encoder.level import LevelTracker, SteadyTracker, TalkerTracker
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.split import has_envelope, sizes_for
 from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
@@ -42,7 +42,7 @@ class SpanCoder:
         frames = min(TARGET_SECONDS * layout.rate, MAX_SPAN_SAMPLES // layout.channels)
         blocks = max(round(frames / self.block_frames), 1) if settings.mode in ("bitrate", "snr") else 1
         self.span_frames = blocks * self.block_frames
-        tracker = TalkerTracker if has_envelope(settings) else LevelTracker
+        tracker = TalkerTracker if has_envelope(settings) else SteadyTracker if settings.tune == "snr" else LevelTracker
         self._trackers = [tracker(layout.rate, settings.tune) for _ in range(layout.channels)]
 
     def prepare(

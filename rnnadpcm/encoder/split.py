@@ -12,6 +12,8 @@ SEGMENTS_A_SECOND = 50
 UNSPLIT_UP_TO_HZ = 24000
 SPLITS = ((5.5, 34, 320), (6.5, 44, 384), (7.5, 60, 512), (8.5, 84, 640), (9.5, 130, 832))
 """Up to this quality, or these kbit/s a channel, a segment has so many samples: the split is at 25 times as many Hz."""
+TONE_RATIO = 300
+"""Over the bins around it. A whistling "s" in the training speech stays under this."""
 TONE_SHARE, UPPER_SHARE = 1e-4, 0.5
 """A block is not split if more of its energy than this lies above the split: in tones, or at all."""
 
@@ -45,5 +47,5 @@ def suits_a_split(spectra: Spectra, low_size: int) -> bool:
     energies = np.einsum("gpkt,gpkt->gtk", upper, upper)
     totals = energies.sum(axis=-1)
     # Tiles that could not add up to enough between them are not worth the search.
-    peaks, _ = tones_in(energies[totals > TONE_SHARE * energy / totals.size])
+    peaks, _ = tones_in(energies[totals > TONE_SHARE * energy / totals.size], TONE_RATIO)
     return float(totals.sum()) <= UPPER_SHARE * energy and float(peaks.sum()) <= TONE_SHARE * energy
