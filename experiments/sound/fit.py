@@ -20,7 +20,7 @@ from benchmarks import judges
 from rnnadpcm.encoder import envelope, noise_plan, pauses
 from rnnadpcm.runtime.arrays import Doubles
 
-WEIGHTS = np.array([0.15, 0.35, 0.5])
+WEIGHTS = np.array([0.15, 0.3, 0.55])
 """Of SNR, PESQ and Zimtohrli. Each is counted as the change in rate that would buy as much of it."""
 QUALITIES = (2.7, 5)
 CLIP_SECONDS = {"nb": 4, "wb": 4, "fb": 4, "tel": 20}
@@ -46,8 +46,8 @@ _MASKING = (
 _DETAIL = {"lower_spacing": 0.25, "upper_spacing": 0.25, "slack": 0.1, "upper_bias": 0.15}
 _RULE = {"stands_out_db": 1.5, "near_tiles": 6, "near_db": 5, "faint_db": 5}
 GROUPS = {
-    "narrow": Group(noise_plan, "NARROW", {"nb": 16}, _MASKING),
-    "wide": Group(noise_plan, "WIDE", {"wb": 14}, _MASKING),
+    "narrow": Group(noise_plan, "NARROW", {"nb": 20}, _MASKING),
+    "wide": Group(noise_plan, "WIDE", {"wb": 20}, _MASKING),
     "detail": Group(envelope, "DETAIL", {"nb": 2, "wb": 2, "fb": 6}, list(_DETAIL.items())),
     "pauses": Group(pauses, "NARROW_RULE", {"tel": 8}, list(_RULE.items())),
 }

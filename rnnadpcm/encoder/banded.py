@@ -22,7 +22,7 @@ from rnnadpcm.format.tiles import SIZE_UNIT, Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
-LOSSLESS_FROM_SHARE = 0.6
+LOSSLESS_FROM_SHARE = 0.9
 """Lossless coding may be smaller where the waveform has this share of the samples, or more."""
 
 
@@ -94,7 +94,7 @@ class BandedEncoder(ChannelEncoder):
 
     def _coarser(self, coarseness: float) -> float:
         """Octaves by which the steps are larger than the default's."""
-        return coarseness - coarseness_for(DEFAULT_QUALITY, "perceptual", self._low_rate)
+        return coarseness - coarseness_for(DEFAULT_QUALITY, "perceptual", self._layout.rate)
 
     def _write_waveform(
         self, writer: RangeWriter, coded: Flags, coarseness: float, effort: int

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.format.envelope import MAX_SPACING, SPACING_UNIT, Table, level_of
+from rnnadpcm.format.envelope import SPACING_UNIT, Table, level_of
 from rnnadpcm.format.kernels.levels_memory import HIGHEST_LEVEL, LOWEST_LEVEL
 from rnnadpcm.format.tiles import Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
@@ -13,6 +13,8 @@ from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 MOST_BYTES_A_LEVEL = 6
 LEAST_SOUNDING = 0.02
 """Less of a window than this, outside digital silence, says too little of the level there."""
+WIDEST_SPACING = 24
+"""9 dB, in the format's units. Wider ones sound worse than the waveform that they pay for."""
 HOLD = 8
 """Tiles of a long pause that share their levels."""
 UNHEARD_DB = 75
@@ -22,10 +24,10 @@ UNHEARD_DB = 75
 class Detail(NamedTuple):
     """Levels are in units of 3 dB. Fitted by `experiments.sound`."""
 
-    lower_spacing: float = 0.9
+    lower_spacing: float = 0.85
     upper_spacing: float = 1.0
     """At the default quality."""
-    spacing_slope: float = 0.25
+    spacing_slope: float = 0.45
     """Octaves by which they widen for each octave of coarseness."""
     slack: float = 0.12
     """The share of a spacing by which a level may be off, on top of the half that rounding takes."""
@@ -46,7 +48,7 @@ class Wanted(NamedTuple):
 def spacings_at(coarser: float) -> list[int]:
     """The lower table's and the upper's, when the steps are `coarser` by so many octaves than the default's."""
     scale = 2 ** (DETAIL.spacing_slope * coarser) / SPACING_UNIT
-    return [min(max(round(each * scale), 1), MAX_SPACING) for each in (DETAIL.lower_spacing, DETAIL.upper_spacing)]
+    return [min(max(round(each * scale), 1), WIDEST_SPACING) for each in (DETAIL.lower_spacing, DETAIL.upper_spacing)]
 
 
 def sent_tiles(detailed: Flags) -> Flags:

@@ -27,8 +27,8 @@ NEW_SPEAKER = 60
 """Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
-TURN_REACH, TURN_PEAK = 10, 4
-"""The level is at most this many times under the peaks, clicks aside, within so many segments."""
+TURN_REACH, TURN_PEAK = 12, 3.5
+"""The level is at most this many times under the peaks, clicks aside, that come on both sides within so many segments."""
 FAR_DB = 31
 """Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
 FAR_LEVEL_DB = 7
@@ -105,8 +105,9 @@ class TalkerTracker(LevelTracker):
         levels = super().follow(samples, following)
         # A window that a short turn only partly fills would put the level too low.
         own = _powers(samples, len(levels), len(samples) // len(levels))
-        nearby = np.sort(sliding_window_view(np.pad(own, TURN_REACH, "symmetric"), 2 * TURN_REACH + 1))
-        levels = np.maximum(levels, nearby[:, -1 - CLICK_SEGMENTS] / TURN_PEAK)
+        windows = sliding_window_view(np.pad(own, TURN_REACH, "symmetric"), TURN_REACH + 1)
+        peaks = np.sort(windows)[:, -1 - CLICK_SEGMENTS]
+        levels = np.maximum(levels, np.minimum(peaks[:-TURN_REACH], peaks[TURN_REACH:]) / TURN_PEAK)
         forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
         self._talker = max(self._talker * 10 ** (-forgotten_db / 10), float(levels.max()))
         if not self._talker:

@@ -15,13 +15,19 @@ from rnnadpcm.runtime.loader import Kernel
 
 FIT_FILTERS = Kernel("rnnadpcm.encoder.kernels.filter_fit", "fit_filters", (F8, F8, F8))
 _WANT_NOISE = Kernel("rnnadpcm.encoder.kernels.masking", "want_noise", (MASKING, *[F8] * 8))
+SEGMENTS_A_SECOND = 50
+WINDOW_SEGMENTS = 1.6
+"""That is 32 ms, and a power of two at 8 and 16 kHz. Neither 1.2 nor 2 was clearly better."""
 BANDS = 32
+"""Twice the shaping filter's taps: it could not follow more."""
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
+"""Where the noise's tilt is fitted: about an octave apart."""
 LOUD_BIAS_FROM = -2.7
+"""A coarseness just past the default's."""
 
 
 class Masking(NamedTuple):
-    """How the noise follows the speech. Fitted to PESQ and SNR together, on the training set."""
+    """How the noise follows the speech. Fitted to PESQ, Zimtohrli and SNR by `experiments.sound.fit`."""
 
     across_bands: float
     """The power to which a segment's spectrum is raised."""
@@ -38,8 +44,8 @@ class Masking(NamedTuple):
     tilt_db: tuple[float, ...]
 
 
-NARROW = Masking(0.55, 0.64, 0.007, 0.081, -55.5, 0.853, (-5.3, -6.4, -4.8, -0.5, 4.1, 5.8, 5.8))
-WIDE = Masking(0.57, 0.643, 0.0043, 0.019, -52, 0.901, (-10.8, -11.2, -9.7, -3.1, 0.8, 3, 5))
+NARROW = Masking(0.553, 0.626, 0.0078, 0.076, -55.5, 0.846, (-6.5, -6.5, -3.5, 0.5, 4, 4.8, 5.2))
+WIDE = Masking(0.534, 0.601, 0.0101, 0.014, -52, 0.904, (-14, -12.9, -9, -2.2, 0.8, 2.7, 6))
 
 
 class NoisePlan(NamedTuple):
@@ -56,11 +62,11 @@ class NoisePlan(NamedTuple):
 
 
 def segment_size_at(rate: int) -> int:
-    return max(round(rate / 50 / BATCH), 1) * BATCH
+    return max(round(rate / SEGMENTS_A_SECOND / BATCH), 1) * BATCH
 
 
 def window_size(segment_size: int) -> int:
-    return segment_size * 8 // 5 // 2 * 2
+    return int(segment_size * WINDOW_SEGMENTS / 2) * 2
 
 
 def white_plan(rate: int, levels: Doubles) -> NoisePlan:
@@ -72,6 +78,7 @@ def white_plan(rate: int, levels: Doubles) -> NoisePlan:
 
 
 def _barks(hz: Doubles) -> Doubles:
+    """The ear's scale of frequency, in Schroeder's form."""
     return 6 * np.arcsinh(hz / 600)
 
 
@@ -104,7 +111,7 @@ def _bands(rate: int, segment_size: int, masking: Masking) -> _Bands:
     waves = np.cos(2 * np.pi * np.outer(hz / rate, np.arange(SHAPING_TAPS + 1))) * (tilt * 2 / size)[:, None]
     window /= np.sqrt(window @ window * len(hz))
     # Above 16 kHz, speech fills only a part of the spectrum, and is denser there by this factor.
-    surplus = max(rate / 16000, 1)
+    surplus = max(rate / 2 / TILT_KNOTS_HZ[-1], 1)
     floor = 10 ** (masking.floor_db / 10) * surplus
     numbers = masking.across_bands, masking.across_time, masking.bend, masking.loud_bias, floor, surplus
     return _Bands(

@@ -51,7 +51,7 @@ class PauseRule(NamedTuple):
     """Near what stands out, anything louder has levels for each tile."""
 
 
-NARROW_RULE = PauseRule(7, 52, 12, 36, 28, 52)
+NARROW_RULE = PauseRule(7, 56, 18, 42, 30, 58)
 WIDE_RULE = PauseRule(7, 60, 40, 48, 32, 65)
 """Calls are narrow-band, and mostly pauses. In a wide band the room is heard better, and pauses are a smaller part."""
 

@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
+from rnnadpcm.encoder.noise_plan import SEGMENTS_A_SECOND
 from rnnadpcm.encoder.tones import tones_in
 from rnnadpcm.format.tiles import SIZES, Spectra
 from rnnadpcm.settings import Layout, Settings
 
-SEGMENTS_A_SECOND = 50
 UNSPLIT_UP_TO_HZ = 24000
 SPLITS = ((5.5, 34, 320), (6.5, 44, 384), (7.5, 60, 512), (8.5, 84, 640), (9.5, 130, 832))
 """Up to this quality, or these kbit/s a channel, a segment has so many samples: the split is at 25 times as many Hz."""

@@ -24,9 +24,9 @@ SEARCH_GAINS = (0, 0.65, 1, 1.12, 1.2)
 """What each effort's search gains over effort 1, relative to the default's."""
 BITS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 16)
 """Bits for each coded sample. For each of these:"""
-OCTAVES_FROM_DEFAULT = (3, 1.9, 0.85, 0, -0.75, -1.9, -4, -15)
-BITS_AN_OCTAVE = (0.1, 0.38, 0.59, 0.71, 0.8, 0.91, 1, 1)
-OCTAVES_SEARCHED = (0.41, 0.37, 0.31, 0.26, 0.21, 0.1, 0.04, 0.04)
+OCTAVES_FROM_DEFAULT = (4, 2.3, 1.1, 0.25, -0.5, -1.65, -3.8, -15)
+BITS_AN_OCTAVE = (0.1, 0.3, 0.5, 0.65, 0.75, 0.9, 1, 1)
+OCTAVES_SEARCHED = (0.2, 0.2, 0.25, 0.22, 0.18, 0.1, 0.04, 0.04)
 """How much finer the default search can be than the quickest, at the same size."""
 WHITE_SEARCH_SHARE = 0.76
 """With white noise it gains only so much of that."""

@@ -50,9 +50,10 @@ def gather(samples: Floats, rate: int, rng: np.random.Generator) -> Piece:
     layout = Layout(rate, 1, "16")
     encoder = BandedEncoder(samples, levels, layout, settings, choose_model("rnn", coded_rate(layout, settings)))
     coarseness, usual = (coarseness_for(each, "perceptual", rate) for each in (settings.value, DEFAULT_QUALITY))
+    coarseness += max(rng.normal(-1, 1.2), 0)  # A low bit rate goes past the scale's end.
     tables = encoder.write_all_but_levels(RangeWriter(), coarseness, settings.effort)[0]
     # Other spacings than today's encoder chooses are learned too, since the weights outlive its choices.
-    return Piece(tables, encoder.wanted_levels(tables), spacings_at(coarseness - usual + rng.normal(0, 1.2)))
+    return Piece(tables, encoder.wanted_levels(tables), spacings_at(coarseness - usual + rng.normal(0, 0.7)))
 
 
 def rows_of(table: envelope.Table, wanted: Wanted) -> tuple[Rows, Floats]:
