@@ -48,7 +48,7 @@ _RULE = {"stands_out_db": 1.5, "near_tiles": 6, "near_db": 5, "faint_db": 5}
 GROUPS = {
     "narrow": Group(noise_plan, "NARROW", {"nb": 20}, _MASKING),
     "wide": Group(noise_plan, "WIDE", {"wb": 20}, _MASKING),
-    "detail": Group(envelope, "DETAIL", {"nb": 2, "wb": 2, "fb": 6}, list(_DETAIL.items())),
+    "detail": Group(envelope, "DETAIL", {"nb": 8, "wb": 8, "fb": 6}, list(_DETAIL.items())),
     "pauses": Group(pauses, "NARROW_RULE", {"tel": 8}, list(_RULE.items())),
 }
 

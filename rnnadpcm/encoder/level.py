@@ -28,7 +28,7 @@ NEW_SPEAKER = 60
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
 TURN_REACH, TURN_PEAK = 12, 3.5
-"""The level is at most this many times under the peaks, clicks aside, that come on both sides within so many segments."""
+"""The level is at most this many times under the peaks that come on both sides, within so many segments."""
 FAR_DB = 31
 """Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
 FAR_LEVEL_DB = 7

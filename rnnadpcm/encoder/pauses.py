@@ -31,6 +31,8 @@ FAINT_DEPTHS_DB, FAINT_FINER_DB = (28, 38, 42, 52), (0, 10, 10, 0)
 """A word 40 dB under the talker gets its coding error under the room's noise. Far fainter rustle is not worth that."""
 TILES_BEFORE, TILES_AFTER = 1, 2
 """Tiles that are coded on each side of those that must be, for soft onsets and decays."""
+DROWNED_OCTAVES, DROWNED_DB_AN_OCTAVE = 4.5, 25
+"""Steps this much coarser than the default's leave nothing of the talker, and of fainter sounds a little sooner."""
 SHORTEST_PAUSE = 4
 """In tiles. A shorter one saves less than its edges cost."""
 
@@ -121,6 +123,9 @@ class PauseFinder:
         stands_out |= self._tones & (self._loudness > under(self._levels, rule.faint_db))
         near = _widened(stands_out, round(rule.near_tiles), round(rule.near_tiles))
         limits = np.where(near, under(self._levels, rule.near_db), under(self._lone_levels, rule.long_db))
-        needed = _widened(stands_out | (self._loudness > limits), TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1)
+        above_step = self._loudness > self._levels * 10 ** (DROWNED_DB_AN_OCTAVE * (coarser - DROWNED_OCTAVES) / 10)
+        needed = _widened(
+            (stands_out | (self._loudness > limits)) & above_step, TILES_BEFORE, TILES_AFTER + SHORTEST_PAUSE - 1
+        )
         detailed = near & (self._loudness > under(self._levels, rule.detailed_db))
         return ~_widened(~needed, SHORTEST_PAUSE - 1, 0), detailed
