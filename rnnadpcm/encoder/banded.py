@@ -22,8 +22,8 @@ from rnnadpcm.format.tiles import SIZE_UNIT, Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
-LOSSLESS_FROM_SHARE = 0.9
-"""Lossless coding may be smaller where the waveform has this share of the samples, or more."""
+LOSSLESS_FROM_SHARE, SHARE_AN_OCTAVE = 0.9, 0.3
+"""Lossless coding may be smaller where the waveform has this share of the samples, or less with finer steps."""
 
 
 class BandedEncoder(ChannelEncoder):
@@ -62,8 +62,8 @@ class BandedEncoder(ChannelEncoder):
         mended = envelope.mend(lower, upper, segmenting.full_size, noise_seed(data))
         decoded = self._silenced.silenced(mended[segmenting.margin :][: segmenting.frames], self._layout.depth)
         coded = CodedChannel(bytes([Kind.BANDED]) + checksum(decoded) + data, decoded)
-        # Lossless coding has no chance against a split or long pauses.
-        if grid and len(grid.rungs) * grid.segment_size > LOSSLESS_FROM_SHARE * len(self.values):
+        least = (LOSSLESS_FROM_SHARE + SHARE_AN_OCTAVE * min(self._coarser(coarseness), 0)) * len(self.values)
+        if grid and segmenting.low_size == segmenting.full_size and len(grid.rungs) * grid.segment_size > least:
             return self._unless_larger(coded, grid)
         return coded
 

@@ -24,14 +24,14 @@ UNHEARD_DB = 75
 class Detail(NamedTuple):
     """Levels are in units of 3 dB. Fitted by `experiments.sound`."""
 
-    lower_spacing: float = 0.85
-    upper_spacing: float = 1.0
+    lower_spacing: float = 1.0
+    upper_spacing: float = 1.1
     """At the default quality."""
-    spacing_slope: float = 0.45
+    spacing_slope: float = 0.35
     """Octaves by which they widen for each octave of coarseness."""
     slack: float = 0.12
     """The share of a spacing by which a level may be off, on top of the half that rounding takes."""
-    upper_bias: float = -0.25
+    upper_bias: float = -0.28
     """Windows and bands smear noise into the valleys above the split, so it is sent a little low."""
 
 

@@ -14,8 +14,8 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (-0.8, -2.78, -5.65),
-    ("perceptual", True): (-0.85, -2.795, -5.7),
+    ("perceptual", False): (-0.8, -2.8, -5.65),
+    ("perceptual", True): (-0.85, -2.81, -5.7),
     ("snr", False): (-0.85, -2.83, -6.1),
     ("snr", True): (-0.9, -2.97, -6.35),
 }

@@ -44,9 +44,9 @@ def test_a_bit_rate_counts_all_channels_and_spans_whatever_the_threads(speech):
 @pytest.mark.parametrize("silent_frames", [0, 270000])
 def test_long_tags_are_paid_for_over_several_spans(speech, silent_frames):
     samples = np.concatenate([np.zeros(silent_frames, np.int16), np.resize(speech, 800000 - silent_frames)])
-    data = rnnadpcm.encode(samples, 8000, bitrate=8, effort=1, tags={"comment": "x" * 40000})
+    data = rnnadpcm.encode(samples, 8000, bitrate=8, effort=1, tune="snr", tags={"comment": "x" * 40000})
     assert len(data) <= 100000
-    assert snr(samples, rnnadpcm.decode(data, dtype="int16")[0]) > 10
+    assert snr(samples, rnnadpcm.decode(data, dtype="int16")[0]) > 12.5
 
 
 @pytest.mark.parametrize(("frames", "kbps"), [(4000, 0.5), (4000, 0.001), (2, 8), (50, 1)])

@@ -130,3 +130,9 @@ def test_the_modes_for_the_waveform_keep_it_in_pauses(speech, options):
     call = np.rint(at_db(room(12 * RATE), speech, -30))
     call[:24000] += speech[:24000]
     assert snr(call[-RATE:], round_trip(call, **options)[0][-RATE:]) > 5
+
+
+@pytest.mark.parametrize("options", [{"quality": 10}, {"bitrate": 64}])
+def test_a_call_is_never_larger_than_lossless(speech, options):
+    call = np.rint(np.concatenate([speech[:12000], at_db(room(40000), speech, -55)]) / 64) * 64
+    assert round_trip(call, **options)[1] <= round_trip(call, lossless=True)[1] + 0.02
