@@ -30,14 +30,17 @@ GAIN_A_NUDGE = 0.008
 """A constant moves by a whole nudge in the first round if that gains this share of the rate."""
 
 
+Nudges = Sequence[tuple[str, float | tuple[float, ...]]]
+
+
 class Group(NamedTuple):
     module: ModuleType
     name: str
     clips: Mapping[str, int]
-    nudges: Sequence[tuple[str, float | tuple[float, ...]]]
+    nudges: Nudges
 
 
-_MASKING = (
+_MASKING: Nudges = (
     *{"across_bands": 0.05, "across_time": 0.04, "bend": 0.005, "loud_bias": 0.04, "widening": 0.03}.items(),
     ("tilt_db", (-1.5, -1.5, -1, -0.3, 0.3, 1, 1.5)),
     ("tilt_db", (-1, -0.5, 0.5, 1.5, 1, -0.5, -1.5)),

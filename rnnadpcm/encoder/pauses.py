@@ -78,7 +78,7 @@ def steady_tones(segments: Floats, tiles: int) -> Flags:
     starts = np.minimum(np.arange(0, tiles + CHUNK, TONE_STRIDE * CHUNK), len(segments) - CHUNK)
     chunks = segments[starts[:, None] + np.arange(CHUNK)].reshape(len(starts), -1)
     spectra = np.fft.rfft(chunks * _window(chunks.shape[1]))
-    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2, TONE_RATIO)
+    peaks, noise = tones_in((spectra.real**2 + spectra.imag**2).astype(np.float32, copy=False), TONE_RATIO)
     tonal = (peaks / (noise + np.finfo(float).tiny ** 0.5))[:, 1:].sum(axis=1) > TONE_STRENGTH
     reached: Flags = np.interp(np.arange(tiles), starts + CHUNK / 2, tonal) > 0
     return reached
@@ -106,7 +106,8 @@ class PauseFinder:
         padded = np.pad(self._loudness, CHUNK, "edge")
         peaks = sliding_window_view(padded, 2 * CHUNK + 1).max(axis=1)
         depths_db = 10 * np.log10(self._levels / np.maximum(peaks, np.finfo(np.float32).tiny))
-        return self._levels * 10 ** (-np.interp(depths_db, FAINT_DEPTHS_DB, FAINT_FINER_DB) / 10)
+        levels: Doubles = self._levels * 10 ** (-np.interp(depths_db, FAINT_DEPTHS_DB, FAINT_FINER_DB) / 10)
+        return levels
 
     def judge(self, rule: PauseRule, coarser: float) -> tuple[Flags, Flags]:
         """The tiles that keep their waveform, and those that need levels of their own.

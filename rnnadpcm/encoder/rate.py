@@ -14,13 +14,13 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (-0.8, -2.8, -5.65),
-    ("perceptual", True): (-0.85, -2.81, -5.7),
+    ("perceptual", False): (-0.8, -2.773, -5.65),
+    ("perceptual", True): (-0.85, -2.792, -5.7),
     ("snr", False): (-0.85, -2.83, -6.1),
     ("snr", True): (-0.9, -2.97, -6.35),
 }
 """At QUALITIES, for each tuning and for narrow and wide bands."""
-SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.14, 0.14, -0.19)
+SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.17, 0.17, -0.235)
 """So that the default takes about the same bits at every rate above 16 kHz, with a split or without."""
 MAX_TRIES = 24
 

@@ -23,7 +23,7 @@ from rnnadpcm.format.tiles import Flags, Spectra, synthesise
 from rnnadpcm.runtime.arrays import F4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-WEIGHTS_FILE = Path(__file__).parents[1] / "models" / "envelope-0.f16"
+_WEIGHTS_FILE = Path(__file__).parents[1] / "models" / "envelope-0.f16"
 SPACING_UNIT = 1 / 8
 MAX_SPACING = 64
 CLEAR_LEVEL = 9.0
@@ -50,7 +50,7 @@ _NO_ROWS = np.zeros(0, LEVEL_ROW)
 @functools.cache
 def weights() -> NDArray[Any]:
     """For the lower and the upper table, and in each for rows outside and inside pauses."""
-    return np.frombuffer(WEIGHTS_FILE.read_bytes(), "<f2").astype(F4).view(LEVEL_WEIGHTS).reshape(2, 2)
+    return np.frombuffer(_WEIGHTS_FILE.read_bytes(), "<f2").astype(F4).view(LEVEL_WEIGHTS).reshape(2, 2)
 
 
 def level_of(powers: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Fits the network that predicts the envelope's levels, in closed loop: it sees the levels that it helped to choose.
 
-`python -m rnnadpcm.training.envelope FOLDER...` replaces the built-in weights. Each folder counts alike.
+`python -m rnnadpcm.training.envelope FOLDER... OUTPUT` writes the weights. Each folder counts alike.
 """
 
 import sys
@@ -106,7 +106,7 @@ def fit(flat: Floats, rows: Rows, steps: int, rng: np.random.Generator) -> None:
         flat -= STEP_SIZE * (1 - step / steps) * mean / (np.sqrt(power) + 1e-9)
 
 
-def main(folders: list[Path]) -> None:
+def main(folders: list[Path], output: Path) -> None:
     rng, pieces = np.random.default_rng(0), []
     for paths in [sorted(folder.iterdir()) for folder in folders] * PIECES_A_FOLDER:
         channels, rate = soundfile.read(paths[rng.integers(len(paths))], dtype="float32", always_2d=True)
@@ -124,8 +124,8 @@ def main(folders: list[Path]) -> None:
                 own = rows.cells["paused"] == paused
                 fit(network, Rows(rows.cells[own], rows.lows[own], rows.highs[own]), steps, rng)
         weights[:] = networks
-    envelope.WEIGHTS_FILE.write_bytes(networks.astype("<f2").tobytes())
+    output.write_bytes(networks.astype("<f2").tobytes())
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]])
+    main([Path(name) for name in sys.argv[1:-1]], Path(sys.argv[-1]))
