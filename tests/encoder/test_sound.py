@@ -83,7 +83,7 @@ def test_the_split_leaves_no_seam_between_blocks():
     chord = np.rint(sum(4000 * np.sin(2 * np.pi * hz * time + hz) for hz in (217, 631, 1490)))
     errors = round_trip(chord, 48000, block_size=16384)[0] - chord
     seams = np.add.outer([16384, 32768, 49152], np.arange(-100, 100))
-    assert errors[seams].std() < 3 * errors.std()
+    assert snr(chord[seams], (chord + errors)[seams]) > 30
     assert np.abs(between(errors, 48000, 9000, 24001)[seams]).max() < np.abs(errors).max() / 2
 
 
