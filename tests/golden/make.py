@@ -2,9 +2,10 @@
 
 Each line of hashes.txt is a SHA-256 and a name. For a stream it is the hash of its decoded samples, frame by frame, as
 little-endian float32. For a file of rnnadpcm/models/ it is the hash of its bytes.
+
+Nothing is ever replaced. The format 1 streams were made from these recipes by release 1.0.0, and cannot be made again.
 """
 
-import argparse
 import hashlib
 import io
 from pathlib import Path
@@ -141,12 +142,11 @@ RECIPES = {
 }
 
 
-def main(remake_all):
-    lines = HASHES.read_text().splitlines() if HASHES.exists() and not remake_all else []
-    hashes = {name: digest for digest, name in map(str.split, lines)}
+def main():
+    hashes = {name: digest for digest, name in map(str.split, HASHES.read_text().splitlines())}
     made = {f"{name}.rna": recipe() for name, recipe in RECIPES.items() if f"{name}.rna" not in hashes}
     for name, data in made.items():
-        with (GOLDEN / name).open("wb" if remake_all else "xb") as file:
+        with (GOLDEN / name).open("xb") as file:
             file.write(data)
         samples = rnnadpcm.decode(data, dtype="float32")[0]
         hashes[name] = hashlib.sha256(samples.astype("<f4").tobytes()).hexdigest()
@@ -157,6 +157,4 @@ def main(remake_all):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--remake-all", action="store_true", help="replace everything; never after a format's release")
-    main(parser.parse_args().remake_all)
+    main()
