@@ -130,6 +130,7 @@ def _write_uncompressed(
     if not output.rewritable:
         left.tags |= {key: text for key, text in final.tags.items() if early.tags.get(key) != text}
         left.extras += final.extras[len(early.extras) :]
+        left.unread |= final.unread
     return left
 
 

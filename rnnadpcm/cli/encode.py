@@ -16,7 +16,7 @@ from rnnadpcm.settings import DEFAULT_EFFORT, DEFAULT_QUALITY, Coding, check_blo
 @click.option("--quality", type=float, metavar="0..10", help=f"Constant quality.  [default: {DEFAULT_QUALITY:g}]")
 @click.option("--bitrate", type=float, metavar="KBPS", help="At most this mean rate, with every byte counted.")
 @click.option("--snr", type=float, metavar="DB", help="At least this signal-to-noise ratio in each channel.")
-@click.option("--max-error", type=float, metavar="N", help="No sample of an integer source is off by more than N.")
+@click.option("--max-error", type=float, metavar="N", help="No sample is off by more than N 16- or 24-bit steps.")
 @click.option("--lossless", is_flag=True, help="Keep the file itself, byte for byte.")
 @click.option("--bits", type=int, metavar="2..5", help="Classical ADPCM: this many bits for every sample.")
 @click.option("--latency", type=float, metavar="MS", help="Live: send a packet for each MS of audio, 5 to 1000.")

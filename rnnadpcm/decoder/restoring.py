@@ -6,7 +6,6 @@ from itertools import chain
 
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import DamagedError
-from rnnadpcm.format.container.records import Kind
 from rnnadpcm.format.recipe import flac, uncompressed
 from rnnadpcm.format.recipe.steps import MALFORMED, Packing, Step, read_steps
 from rnnadpcm.settings import Samples
@@ -40,8 +39,7 @@ def _rebuilt(reader: StreamReader, pieces: Iterator[Samples]) -> Iterator[bytes]
 
 
 def _steps(reader: StreamReader) -> Iterator[Step]:
-    header = reader.header
-    bodies = (side.body for side in reader.trailer() if side.kind == Kind.RECIPE)
+    header, bodies = reader.header, reader.recipe()
     if (first := next(bodies, None)) is None:
         return uncompressed.plain_wav(header.layout, header.sample_format, reader.end.frames)
     return read_steps(chain([first], bodies), header.layout.channels)

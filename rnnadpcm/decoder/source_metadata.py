@@ -7,7 +7,6 @@ from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import read_metadata
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.errors import AudioError
-from rnnadpcm.format.container.records import Kind
 from rnnadpcm.format.recipe.steps import Packing, read_steps
 from rnnadpcm.system.inputs import Input, file_errors
 
@@ -15,13 +14,14 @@ _IN_MEMORY_BYTES = 1 << 22
 
 
 def source_metadata(reader: StreamReader) -> Metadata:
-    """From a stream in a file. The source's literal bytes are read as the source was, but with no samples between."""
-    bodies = (side.body for side in reader.trailer() if side.kind == Kind.RECIPE)
-    if not any(side.kind == Kind.RECIPE for side in reader.trailer()):
+    """The source's literal bytes are read as the source was, but with no samples between."""
+    if not reader.holds_whole_recipe:
+        return Metadata(unread={"other/any chunks of the source"})
+    if not any(reader.recipe()):
         return Metadata()
     name, gap = reader.source.name, None
     with file_errors(f"temporary copy of {name}"), tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as literals:
-        for step in read_steps(bodies, reader.header.layout.channels):
+        for step in read_steps(reader.recipe(), reader.header.layout.channels):
             if step.packing == Packing.LITERAL:
                 literals.write(step.details)
             elif gap is None:

@@ -58,8 +58,8 @@ class Decoder:
         return self.reader.tags
 
     def described(self) -> Metadata:
-        """A new copy of the tags and the extras. A pipe does not show the extras that lie in a recipe."""
-        if self.header.restores and self.reader.source.size is not None:
+        """A new copy of the tags and the extras. A pipe shows those of a recipe only at its end."""
+        if self.header.restores:
             from rnnadpcm.decoder.source_metadata import source_metadata
 
             source = source_metadata(self.reader)

@@ -21,6 +21,8 @@ _TAIL_BYTES = 1 << 12
 """Read from the end of a file at once. It holds the end record of an hour at 16 kHz, index and all."""
 _AHEAD_BYTES = 1 << 22
 """An excerpt's blocks are fetched in one read up to this size, since on object storage each read is a request."""
+_PIPED_RECIPE_BYTES = 1 << 24
+"""As much of a pipe's recipe is held, for the metadata in it."""
 _DESCRIPTIONS = Kind.TAGS, Kind.METADATA
 
 
@@ -38,6 +40,8 @@ class StreamReader:
         self._descriptions: dict[int, bytes] = {Kind.TAGS: old_tags, Kind.METADATA: b""}
         self._described = self.header.version == 1
         self._leading: tuple[int, RecordsChecksum] | None = None
+        self._piped_recipe: list[bytes] = []
+        self._piped_recipe_bytes = 0
 
     @property
     def tags(self) -> dict[str, str]:
@@ -109,6 +113,16 @@ class StreamReader:
                 raise DamagedError("the stream is damaged after its audio")
             yield record
 
+    def recipe(self) -> Iterator[bytes]:
+        """The bodies of the recipe's records. A pipe gives those that have passed, if `holds_whole_recipe`."""
+        if self.source.size is None:
+            return iter(self._piped_recipe)
+        return (side.body for side in self.trailer() if side.kind == Kind.RECIPE)
+
+    @property
+    def holds_whole_recipe(self) -> bool:
+        return self._piped_recipe_bytes <= _PIPED_RECIPE_BYTES
+
     def stored_pieces(self) -> Iterator[bytes]:
         """The bytes of a stored file, unchecked."""
         for offset in range(self.header_bytes, self.records_at, _AHEAD_BYTES):
@@ -148,6 +162,10 @@ class StreamReader:
     def _note(self, side: Side) -> None:
         if side.kind in _DESCRIPTIONS:
             self._descriptions[side.kind] = side.body
+        elif side.kind == Kind.RECIPE and self.source.size is None:
+            self._piped_recipe_bytes += len(side.body)
+            if side.body and self.holds_whole_recipe:
+                self._piped_recipe.append(side.body)
 
     def _read_leading(self) -> tuple[int, RecordsChecksum]:
         """The end and the checksum of the records before the first block. A pipe can pass them only once."""

@@ -233,3 +233,13 @@ def test_mp3_that_starts_inside_a_frame_is_read(here):
 def test_an_mp3_of_three_frames_is_read(here):
     converted("a.mp3", "-write_xing", 0, samples=TONE[:500])
     assert len(load_audio("a.mp3")[0]) >= 500
+
+
+@pytest.mark.parametrize("counted", [0, 1])
+def test_damage_inside_an_mp3_gets_a_warning(load, counted):
+    whole = converted("a.mp3", "-write_xing", counted, samples=TONE)
+    assert load(whole * 2)[1].warnings == []
+    samples, audio = load(whole[:1500] + b"\x55" * 200 + whole[1700:])
+    assert 0.8 * len(TONE) < len(samples) < len(load(whole)[0])
+    assert len(audio.warnings) == 1
+    assert "damaged near byte 1," in audio.warnings[0]

@@ -18,7 +18,10 @@ from conftest import needs, read16, run
 import rnnadpcm
 from rnnadpcm.audio.containers.chunks import LITTLE_ENDIAN
 from rnnadpcm.audio.metadata import model
+from rnnadpcm.decoder import stream_reader
+from rnnadpcm.decoder.source_metadata import source_metadata
 from rnnadpcm.files.loading import load_audio
+from rnnadpcm.system.inputs import Input
 
 
 def bext(time):
@@ -46,6 +49,11 @@ def id3(*frames):
         tag.add(frame)
     tag.save(file)
     return file.getvalue()
+
+
+class Unseekable(io.BytesIO):
+    def seekable(self):
+        return False
 
 
 def chunks_of(data):
@@ -96,6 +104,34 @@ def test_chunks_that_follow_long_audio_survive_two_pipes(here):
         b"fmt ": chunks_of(written(SAMPLES, "WAV"))[b"fmt "]
     }
     assert b"stream: cue\n" in run("decode", "-", "-", input=stream).stderr
+
+
+def test_the_chunks_of_a_piped_lossless_stream_are_named_when_stdout_cannot_have_them(cli, recording, monkeypatch):
+    cli("encode", "--lossless", "in.wav", "a.rna")
+    stream = Path("a.rna").read_bytes()
+    assert b"bext, iXML, own, cue" in run("decode", "-", "-", input=stream).stderr
+    monkeypatch.setattr(stream_reader, "_PIPED_RECIPE_BYTES", 10)
+    reader = stream_reader.StreamReader(Input(Unseekable(stream), "a pipe"))
+    reader.check()
+    assert source_metadata(reader).names() == ["any chunks of the source"]
+
+
+@needs("ffmpeg")
+def test_the_cover_and_the_chapters_of_an_m4a_are_kept(cli):
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=s=16x16", "-frames:v", "1", "cover.png"], check=True
+    )
+    Path("chapters").write_text(";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=0\nEND=100\ntitle=One\n")
+    converted("plain.m4a")
+    extras = "-i cover.png -i chapters -map 0 -map 1 -map_chapters 2 -c:v copy -disposition:v attached_pic"
+    converted("in.m4a", *extras.split())
+    samples, audio = load_audio("in.m4a")
+    assert np.array_equal(samples, load_audio("plain.m4a")[0])
+    assert dict(audio.extras)["ffmpeg/chapters"] == b"0.000000\t0.100000\tOne\n"
+    cli("encode", "in.m4a", "a.rna")
+    assert "stream: chapters\n" in cli("decode", "a.rna", "out.flac").stderr
+    [picture] = mutagen.flac.FLAC("out.flac").pictures
+    assert (picture.mime, picture.data) == ("image/png", Path("cover.png").read_bytes())
 
 
 def test_a_piped_wav_has_no_chunk_of_odd_size(cli, recording):

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import av
@@ -11,7 +11,8 @@ import numpy as np
 
 from rnnadpcm.audio.compressed.silence import Silence
 from rnnadpcm.audio.compressed.sndfile import UnreadableError
-from rnnadpcm.audio.metadata.model import Metadata
+from rnnadpcm.audio.metadata.model import Metadata, to_bytes
+from rnnadpcm.audio.metadata.vorbis import PICTURE
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format import pcm
@@ -29,6 +30,7 @@ _KEYS = {"track": "tracknumber", "encoder": "software"}
 _NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "DURATION", "iTunSMPB"}
 _STATE_THEIR_LENGTH = ("mov", "wv", "ape", "tta", "tak")
 """For other demuxers it may be an estimate."""
+_CHAPTERS = "ffmpeg/chapters"
 _MOST_PADDING_FRAMES = 4096
 """A track's length may count the encoder's delay, which the decoder drops."""
 _SHORTEST_GAP_S = 0.05
@@ -36,7 +38,7 @@ _SHORTEST_GAP_S = 0.05
 
 
 def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | None) -> Audio:
-    """The one sound track. Its tags go into `metadata`, unless those were read already."""
+    """The one sound track. What describes it goes into `metadata`, unless that was read already."""
     container = stack.enter_context(_open(file, suffix))
     tracks = container.streams.audio
     if len(tracks) != 1:
@@ -46,7 +48,9 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
         raise AudioError("FFmpeg has no decoder for its audio")
     decoder.options = {"err_detect": "crccheck+explode"}
     if metadata is not None:
-        _read_metadata(container, track, metadata)
+        _read_tags(container, track, metadata)
+        _read_pictures(container, metadata)
+        _read_chapters(container, metadata)
     failures: list[Exception] = []
     frames = _frames(container, track, failures)
     first = next(frames, None)
@@ -122,7 +126,32 @@ def _sample_format(decoder: Any, frame: Any) -> str:
     return "PCM_24" if name == "PCM_32" and 0 < decoder.bits_per_raw_sample <= 24 else name
 
 
-def _read_metadata(container: Any, track: Any, metadata: Metadata) -> None:
+def _read_tags(container: Any, track: Any, metadata: Metadata) -> None:
     for tags in container.metadata, track.metadata:
         pairs = (pair for pair in tags.items() if pair[0] not in _NOT_TAGS and pair != ("language", "und"))
         metadata.add_tags((_KEYS.get(key.lower(), key), text) for key, text in pairs)
+
+
+def _read_pictures(container: Any, metadata: Metadata) -> None:
+    """As FLAC's picture blocks. FFmpeg hands out each one as a packet, before any audio."""
+    import mutagen.flac
+    import mutagen.id3
+
+    covers = [each for each in container.streams.video if each.disposition & av.stream.Disposition.attached_pic]
+    with suppress(av.FFmpegError):  # Reading the audio meets the same error, and reports it.
+        for packet in islice(container.demux(covers), len(covers)):
+            picture, codec = mutagen.flac.Picture(), packet.stream.codec_context
+            picture.type, picture.data = mutagen.id3.PictureType.COVER_FRONT, bytes(packet)
+            picture.mime = "image/" + (codec.name.replace("mjpeg", "jpeg") if codec else "")
+            if packet.size and metadata.admits(PICTURE, len(block := picture.write())):
+                metadata.keep(PICTURE, block)
+
+
+def _read_chapters(container: Any, metadata: Metadata) -> None:
+    """A line for each: its start and its end in seconds, and its title."""
+    lines = []
+    for chapter in container.chapters():
+        start, end = (float(chapter[edge] * (chapter["time_base"] or 0)) for edge in ("start", "end"))
+        lines.append(f"{start:.6f}\t{end:.6f}\t{' '.join(chapter['metadata'].get('title', '').split())}\n")
+    if lines and metadata.admits(_CHAPTERS, len(text := to_bytes("".join(lines)))):
+        metadata.keep(_CHAPTERS, text)

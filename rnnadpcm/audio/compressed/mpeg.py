@@ -1,10 +1,12 @@
 """MP3 and MP2, to the last frame, also where several files were joined."""
 
+import io
 import os
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import lru_cache
 
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
 from rnnadpcm.audio.lookahead import Lookahead
@@ -19,6 +21,8 @@ SUFFIXES = (".mp3", ".mp2")
 _SYNC = rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]"
 """Of layers II and III."""
 _LONGEST_FRAME_BYTES = 2881
+_SIZE_BYTES = 3
+"""Those of a frame's header that decide its size."""
 _MOST_ZEROS = 1 << 20
 """Taggers leave padding that the tag's size does not count."""
 
@@ -49,6 +53,7 @@ def next_frame(ahead: Lookahead, position: int) -> int | None:
 
 
 def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Metadata) -> Audio:
+    damage = _first_damage(ahead, start, end)
     part = stack.enter_context(closing(_Part(ahead, start, end)))
     audio = part.sound.audio()
 
@@ -70,11 +75,42 @@ def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Met
             part, audio.expected_frames = stack.enter_context(closing(_Part(ahead, following, end))), None
             if (part.sound.samplerate, part.sound.channels) != (audio.rate, audio.channels):
                 raise AudioError("files of different rates or channels are joined in it; encode them one by one")
-        if frames < promised:
+        if damage is not None:
+            audio.warnings.append(f"the MPEG audio is damaged near byte {damage:,}; what cannot be read was skipped")
+        elif frames < promised:
             audio.warn_cut(frames, promised)
 
     audio.chunks = chunks()
     return audio
+
+
+def _first_damage(ahead: Lookahead, position: int, end: int) -> int | None:
+    """Where frames are first parted by more than tags and zeros. The decoder passes over that, and tells no caller."""
+    while position < end:
+        if size := _frame_size(ahead.at(position, _SIZE_BYTES)):
+            position += size
+            continue
+        after_tags = appended.read_tags(Metadata(), ahead, position)
+        following = next_frame(ahead, after_tags)
+        if following is None or not position < following < end:
+            return None
+        if any(ahead.at(after_tags, following - after_tags)):
+            return position
+        position = following
+    return None
+
+
+@lru_cache(256)
+def _frame_size(header: bytes) -> int:
+    """0 if this is no frame's header."""
+    import mutagen.mp3
+
+    file = io.BytesIO(header + bytes(_LONGEST_FRAME_BYTES))
+    try:
+        mutagen.mp3.MPEGFrame(file)
+    except mutagen.MutagenError:
+        return 0
+    return file.tell()
 
 
 class _Part:

@@ -48,12 +48,16 @@ class Metadata:
 
     def read(self, name: str, ahead: Lookahead, start: int, size: int) -> bytes:
         """Some metadata's bytes, or none where all of it together would pass the limit."""
+        return ahead.at(start, size) if self.admits(name, size) else b""
+
+    def admits(self, name: str, size: int) -> bool:
+        """Count this much against the limit, or note it as unread."""
         cost = _SIZES.size + len(name) + size
         if self._bytes_read + cost > MAX_EXTRA_BYTES:
             self.unread.add(name)
-            return b""
+            return False
         self._bytes_read += cost
-        return ahead.at(start, size)
+        return True
 
     def keep(self, name: str, data: bytes) -> None:
         if data:
