@@ -17,7 +17,7 @@ os.environ["RNNADPCM_BOUNDS_CHECKS"] = "1"
 with atheris.instrument_imports(include=["rnnadpcm"]):
     import rnnadpcm.api.arrays
     import rnnadpcm.audio.reading
-    from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+    from rnnadpcm.encoder.waveform.noise_plan import FIT_FILTERS
     from rnnadpcm.runtime.loader import Kernel
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"

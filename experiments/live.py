@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks import judges
-from rnnadpcm.encoder.noise_plan import Masking
 from rnnadpcm.encoder.packets import pacing, planning
+from rnnadpcm.encoder.waveform.noise_plan import Masking
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import Doubles
 

@@ -17,7 +17,8 @@ import click
 import numpy as np
 
 from benchmarks import judges
-from rnnadpcm.encoder import envelope, noise_plan, pauses
+from rnnadpcm.encoder.bands import envelope, pauses
+from rnnadpcm.encoder.waveform import noise_plan
 from rnnadpcm.runtime.arrays import Doubles
 
 WEIGHTS = np.array([0.15, 0.3, 0.55])

@@ -16,7 +16,7 @@ from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.encoder.split import coded_rate
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
 from rnnadpcm.files.jobs import refuse_audio_name

@@ -12,7 +12,7 @@ from rnnadpcm.api.arguments import format_of, threads, whole
 from rnnadpcm.api.arrays import audio_of
 from rnnadpcm.audio.source import CHUNK_FRAMES, clipping_warning
 from rnnadpcm.decoder.pushing import PushDecoder
-from rnnadpcm.encoder.split import coded_rate
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, Error, SettingsError
 from rnnadpcm.format import pcm

@@ -7,7 +7,7 @@ from rnnadpcm.compare.own_predictor import OwnPredictor
 from rnnadpcm.compare.predictors.linear import Baseline
 from rnnadpcm.compare.predictors.lms18.architecture import LMS18
 from rnnadpcm.compare.predictors.rls18.architecture import RLS18
-from rnnadpcm.encoder.search import search_kernel
+from rnnadpcm.encoder.waveform.search import search_kernel
 from rnnadpcm.format.model import MODEL_NAMES, Model, ModelChoice, choose_model, read_model
 from rnnadpcm.format.replay import replay_kernel
 

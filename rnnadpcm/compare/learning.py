@@ -10,7 +10,7 @@ from rnnadpcm.compare.baselines import PredictorChoice, running
 from rnnadpcm.compare.metrics import segment_frames
 from rnnadpcm.compare.recording import open_recording
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.search import Beam, Search
+from rnnadpcm.encoder.waveform.search import Beam, Search
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format.grids import ExactGrid
 from rnnadpcm.format.kernels.memory import MEAN

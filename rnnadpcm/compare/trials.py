@@ -15,7 +15,7 @@ from rnnadpcm.compare.recording import Recording, open_recording
 from rnnadpcm.compare.results import DEFAULT_BITS, FIGURES, Detail, Rate, Row
 from rnnadpcm.compare.round_trip import Rendition, round_trip
 from rnnadpcm.corpus.walk import Entry
-from rnnadpcm.encoder.split import coded_rate
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.errors import Error
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune

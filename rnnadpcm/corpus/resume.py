@@ -15,8 +15,8 @@ from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.corpus.actions import Options
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.packets.sizes import sizes_for
-from rnnadpcm.encoder.split import coded_rate
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files import recoding
 from rnnadpcm.files.coding import EncodeOptions

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.channel import ChannelEncoder
-from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.links import Linked, find_link
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
+from rnnadpcm.encoder.waveform.channel_writer import CodedChannel
 from rnnadpcm.format.block import SIZE_BYTES, is_subnormal, join_channels
 from rnnadpcm.format.glitches import Glitches, pack_glitches, restore_glitches
 from rnnadpcm.format.grids import Kind

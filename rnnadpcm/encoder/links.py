@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.scaling import silences, to_working
+from rnnadpcm.encoder.waveform.scaling import silences, to_working
 from rnnadpcm.format.grids import fold_signs
 from rnnadpcm.format.links import KIND, MAX_GRID_BITS, MAX_INTEGER, MAX_TAP_BITS, Link
 from rnnadpcm.format.scaling import FINEST_UNIT

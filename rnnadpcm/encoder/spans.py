@@ -9,15 +9,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rnnadpcm.encoder.banded import BandedEncoder
+from rnnadpcm.encoder.bands.channel import BandedEncoder
+from rnnadpcm.encoder.bands.split import has_envelope, sizes_for
 from rnnadpcm.encoder.block import BlockPlan, CodedBlock
-from rnnadpcm.encoder.channel import ChannelEncoder
-from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.glitches import remove_glitches
-from rnnadpcm.encoder.level import LevelTracker, SteadyTracker, TalkerTracker
 from rnnadpcm.encoder.rate import coarseness_for
-from rnnadpcm.encoder.split import has_envelope, sizes_for
 from rnnadpcm.encoder.targets import meet_bit_rate, meet_snr
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
+from rnnadpcm.encoder.waveform.channel_writer import CodedChannel
+from rnnadpcm.encoder.waveform.level import LevelTracker, SteadyTracker, TalkerTracker
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.glitches import NO_GLITCHES, Glitches

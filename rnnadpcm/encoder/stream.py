@@ -10,10 +10,10 @@ import numpy as np
 
 from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.encoder.block import CodedBlock
-from rnnadpcm.encoder.level import look_ahead_frames
-from rnnadpcm.encoder.recipe import RecipeWriter
+from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, SpanCoder
 from rnnadpcm.encoder.targets import bytes_at
+from rnnadpcm.encoder.waveform.level import look_ahead_frames
 from rnnadpcm.encoder.wide import WideCoder, same_bits
 from rnnadpcm.errors import StreamError
 from rnnadpcm.format.block import BlockFormat, decode_block

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from rnnadpcm.encoder.channel import ChannelEncoder
-from rnnadpcm.encoder.channel_writer import CodedChannel
 from rnnadpcm.encoder.rate import Goal, coarseness_for, home_in
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
+from rnnadpcm.encoder.waveform.channel_writer import CodedChannel
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.measures import centred_energy, energy
 from rnnadpcm.settings import DEFAULT_QUALITY, Exact, Settings

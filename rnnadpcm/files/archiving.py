@@ -10,11 +10,11 @@ from typing import IO
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import open_audio
 from rnnadpcm.audio.source import Audio
-from rnnadpcm.encoder.flac import split_flac
-from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.source_bytes import FileBytes, PipeBytes, SourceBytes
-from rnnadpcm.encoder.splitting import split_uncompressed
-from rnnadpcm.encoder.storing import store
+from rnnadpcm.encoder.source.flac import split_flac
+from rnnadpcm.encoder.source.recipe import RecipeWriter
+from rnnadpcm.encoder.source.source_bytes import FileBytes, PipeBytes, SourceBytes
+from rnnadpcm.encoder.source.splitting import split_uncompressed
+from rnnadpcm.encoder.source.storing import store
 from rnnadpcm.errors import AudioError, StreamError
 from rnnadpcm.files.coding import EncodeOptions, encode_audio
 from rnnadpcm.files.decoding import verify_file

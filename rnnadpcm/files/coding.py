@@ -7,8 +7,8 @@ from typing import IO
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.audio.source import Audio
-from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.split import coded_rate
+from rnnadpcm.encoder.bands.split import coded_rate
+from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.format.model import ModelChoice, choose_model

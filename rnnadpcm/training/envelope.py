@@ -11,12 +11,12 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from rnnadpcm.encoder.banded import BandedEncoder
-from rnnadpcm.encoder.envelope import MOST_BYTES_A_LEVEL, Wanted, spacings_at, with_slack
-from rnnadpcm.encoder.level import TalkerTracker
+from rnnadpcm.encoder.bands.channel import BandedEncoder
+from rnnadpcm.encoder.bands.envelope import MOST_BYTES_A_LEVEL, Wanted, spacings_at, with_slack
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
-from rnnadpcm.encoder.split import coded_rate
+from rnnadpcm.encoder.waveform.level import TalkerTracker
 from rnnadpcm.format import envelope
 from rnnadpcm.format.kernels.levels_memory import LEVEL_ROW, LEVEL_WEIGHTS
 from rnnadpcm.format.model import choose_model

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rnnadpcm.encoder.channel import ChannelEncoder
-from rnnadpcm.encoder.level import LevelTracker
 from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
+from rnnadpcm.encoder.waveform.level import LevelTracker
 from rnnadpcm.format.grids import ExactGrid, Grid, LossyGrid
 from rnnadpcm.format.kernels.memory import HIGH, LOW, MEAN
 from rnnadpcm.format.model import RNN_FROM_HZ, Model

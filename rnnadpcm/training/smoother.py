@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rnnadpcm.corpus.walk import find_recordings
-from rnnadpcm.encoder.channel import smoother_for
+from rnnadpcm.encoder.waveform.channel import smoother_for
 from rnnadpcm.format import smoother
 from rnnadpcm.format.kernels.memory import BATCH, VALUE
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_INPUTS, SMOOTHER_WEIGHTS

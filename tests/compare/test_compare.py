@@ -16,7 +16,7 @@ from conftest import contents
 
 import rnnadpcm
 from rnnadpcm.compare.intervals import student_t
-from rnnadpcm.encoder import fixed_rate
+from rnnadpcm.encoder.waveform import fixed_rate
 from rnnadpcm.format.model import Model, choose_model
 
 QUICK = ("--model", "paper", "--effort", "1")

@@ -6,7 +6,7 @@ import soundfile
 from conftest import SAMPLES, read16
 
 import rnnadpcm
-from rnnadpcm.encoder import channel_writer
+from rnnadpcm.encoder.waveform import channel_writer
 
 
 def snr(original, decoded):

@@ -11,7 +11,8 @@ from test_quality import round_trip, snr
 
 import rnnadpcm
 from benchmarks import judges
-from rnnadpcm.encoder import noise_plan, spans
+from rnnadpcm.encoder import spans
+from rnnadpcm.encoder.waveform import noise_plan
 
 
 @pytest.fixture(scope="module")

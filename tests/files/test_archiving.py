@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import rnnadpcm
 from rnnadpcm import DamagedError, UnsupportedError
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.encoder import source_bytes, splitting
+from rnnadpcm.encoder.source import source_bytes, splitting
 from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions, decode_file, verify_file
 from rnnadpcm.files.encoding import encode_file

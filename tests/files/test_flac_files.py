@@ -11,7 +11,7 @@ from conftest import needs
 from test_archiving import archived, assert_kept, original, written
 
 import rnnadpcm
-from rnnadpcm.encoder import flac
+from rnnadpcm.encoder.source import flac
 
 ID3 = b"ID3\3\0\0\0\0\1\0" + bytes(128)
 

@@ -9,7 +9,7 @@ import pytest
 from conftest import needs
 
 from rnnadpcm import DamagedError
-from rnnadpcm.encoder.flac import make_plan
+from rnnadpcm.encoder.source.flac import make_plan
 from rnnadpcm.format.recipe.flac import write_frames
 
 FIXED = [[], [1], [2, -1], [3, -3, 1], [4, -6, 4, -1]]

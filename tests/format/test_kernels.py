@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.noise_plan import fit_filters
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.search import Beam, Search
+from rnnadpcm.encoder.waveform.noise_plan import fit_filters
+from rnnadpcm.encoder.waveform.search import Beam, Search
 from rnnadpcm.format import smoother
 from rnnadpcm.format.grids import Quantizer
 from rnnadpcm.format.kernels.memory import HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, UNIFORM, VALUE

@@ -8,7 +8,7 @@ from experiments.paper import online
 from rnnadpcm.compare.baselines import BASELINES, choose_predictor
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.search import Beam, Search
+from rnnadpcm.encoder.waveform.search import Beam, Search
 from rnnadpcm.format.grids import ExactGrid, FixedGrid
 from rnnadpcm.format.kernels.memory import MEAN, SCALE, VALUE
 from rnnadpcm.format.model import Model, choose_model

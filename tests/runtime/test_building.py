@@ -12,12 +12,12 @@ import llvmlite.binding as llvm
 import pytest
 from conftest import ROOT, SAMPLES
 
-from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+from rnnadpcm.encoder.waveform.noise_plan import FIT_FILTERS
 from rnnadpcm.runtime import sources
 from rnnadpcm.runtime.building import declared_kernels
 
 WITHOUT_NUMBA = "import sys; sys.modules['numba'] = None\n"
-FIT = "import numpy, rnnadpcm.encoder.noise_plan as plan\n"
+FIT = "import numpy, rnnadpcm.encoder.waveform.noise_plan as plan\n"
 FIT += "print(plan.fit_filters(0.5 ** numpy.arange(17.0)[None])[1].round(2))"
 
 
@@ -66,7 +66,7 @@ for kernel in declared_kernels(): print(kernel.recipe().file_name())"""
 
 def test_an_edit_during_a_run_does_not_get_the_old_name(tmp_path):
     shutil.copytree(sources.PACKAGE, tmp_path / "rnnadpcm", ignore=shutil.ignore_patterns("__pycache__", "built"))
-    script = """from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+    script = """from rnnadpcm.encoder.waveform.noise_plan import FIT_FILTERS
 FIT_FILTERS.recipe().fingerprint()
 print("# An edit.", file=open("rnnadpcm/encoder/kernels/filter_fit.py", "a"), flush=True)
 """

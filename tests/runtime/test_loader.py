@@ -14,12 +14,12 @@ import pytest
 from conftest import COMMAND, ROOT, contents, wait_until
 
 import rnnadpcm
-from rnnadpcm.encoder.noise_plan import FIT_FILTERS
+from rnnadpcm.encoder.waveform.noise_plan import FIT_FILTERS
 from rnnadpcm.runtime import loader
 
 SMALLEST = """
 import logging, numpy
-from rnnadpcm.encoder.noise_plan import fit_filters
+from rnnadpcm.encoder.waveform.noise_plan import fit_filters
 logging.basicConfig(level="INFO", format="%(message)s")
 print(fit_filters(0.5 ** numpy.arange(17.0)[None])[1].round(2))
 """

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.channel import BEAMS, fixed_rate_beam, fixed_rate_weights, lossy_beam
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.noise_plan import NoisePlan
 from rnnadpcm.encoder.packets.planning import foresight_at
 from rnnadpcm.encoder.packets.setups import Guess, guess_setup
 from rnnadpcm.encoder.packets.writer import PacketWriter
-from rnnadpcm.encoder.search import Search
+from rnnadpcm.encoder.waveform.channel import BEAMS, fixed_rate_beam, fixed_rate_weights, lossy_beam
+from rnnadpcm.encoder.waveform.noise_plan import NoisePlan
+from rnnadpcm.encoder.waveform.search import Search
 from rnnadpcm.format.grids import KINDS, RUNGS, FixedGrid, LossyGrid, fold_signs, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.model import Model

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.noise_plan import NoisePlan
 from rnnadpcm.encoder.packets.channel import ChannelEncoder
 from rnnadpcm.encoder.packets.pacing import Pacer
 from rnnadpcm.encoder.packets.planning import Planner, live_coarseness
 from rnnadpcm.encoder.packets.sizes import sizes_for
 from rnnadpcm.encoder.packets.writer import PacketWriter
+from rnnadpcm.encoder.waveform.noise_plan import NoisePlan
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.packets.segments import ORDINARY_PACKET, Action

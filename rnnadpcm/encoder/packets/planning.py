@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder import noise_plan
-from rnnadpcm.encoder.level import SEGMENTS_A_SECOND, LevelTracker
-from rnnadpcm.encoder.noise_plan import Masking, NoisePlan
 from rnnadpcm.encoder.rate import coarseness_for
+from rnnadpcm.encoder.waveform import noise_plan
+from rnnadpcm.encoder.waveform.level import SEGMENTS_A_SECOND, LevelTracker
+from rnnadpcm.encoder.waveform.noise_plan import Masking, NoisePlan
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Tune

@@ -6,13 +6,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.encoder import noise_plan
-from rnnadpcm.encoder.channel_writer import CodedChannel, write_channel
-from rnnadpcm.encoder.fixed_rate import best_grid
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.scaling import to_working
-from rnnadpcm.encoder.search import Beam, Search
-from rnnadpcm.encoder.value_set import ValueSet, find_value_set
+from rnnadpcm.encoder.waveform import noise_plan
+from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_channel
+from rnnadpcm.encoder.waveform.fixed_rate import best_grid
+from rnnadpcm.encoder.waveform.scaling import to_working
+from rnnadpcm.encoder.waveform.search import Beam, Search
+from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model

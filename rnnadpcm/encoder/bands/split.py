@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from rnnadpcm.encoder.noise_plan import SEGMENTS_A_SECOND
-from rnnadpcm.encoder.tones import tones_in
+from rnnadpcm.encoder.bands.tones import tones_in
+from rnnadpcm.encoder.waveform.noise_plan import SEGMENTS_A_SECOND
 from rnnadpcm.format.tiles import SIZES, Spectra
 from rnnadpcm.settings import Layout, Settings
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rnnadpcm.encoder.envelope import LEAST_SOUNDING, Wanted, wanted_of
-from rnnadpcm.encoder.split import suits_a_split
+from rnnadpcm.encoder.bands.envelope import LEAST_SOUNDING, Wanted, wanted_of
+from rnnadpcm.encoder.bands.split import suits_a_split
 from rnnadpcm.format import tiles
 from rnnadpcm.format.banded import Segmenting
 from rnnadpcm.format.envelope import Envelope

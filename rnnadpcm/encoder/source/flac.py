@@ -7,9 +7,9 @@ import numpy as np
 
 from rnnadpcm.audio.source import FlacFrames
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.source_bytes import SourceBytes
-from rnnadpcm.encoder.splitting import add_literals
+from rnnadpcm.encoder.source.recipe import RecipeWriter
+from rnnadpcm.encoder.source.source_bytes import SourceBytes
+from rnnadpcm.encoder.source.splitting import add_literals
 from rnnadpcm.errors import AudioError, DamagedError
 from rnnadpcm.format.kernels.flac_memory import CONTEXTS, WORK
 from rnnadpcm.format.kernels.memory import CODER

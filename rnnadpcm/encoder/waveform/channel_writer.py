@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.search import Search
+from rnnadpcm.encoder.waveform.search import Search
 from rnnadpcm.format import smoother
 from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in

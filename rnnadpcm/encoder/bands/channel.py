@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from rnnadpcm.encoder import noise_plan, pauses
-from rnnadpcm.encoder.bands import Bands
-from rnnadpcm.encoder.channel import ChannelEncoder, grid_for, smoother_for
-from rnnadpcm.encoder.channel_writer import CodedChannel, write_scaling, write_waveform
-from rnnadpcm.encoder.envelope import Wanted, sent_tiles, spacings_at, write_levels
+from rnnadpcm.encoder.bands import pauses
+from rnnadpcm.encoder.bands.analysis import Bands
+from rnnadpcm.encoder.bands.envelope import Wanted, sent_tiles, spacings_at, write_levels
+from rnnadpcm.encoder.bands.split import sizes_for
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
-from rnnadpcm.encoder.search import Search
-from rnnadpcm.encoder.split import sizes_for
+from rnnadpcm.encoder.waveform import noise_plan
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder, grid_for, smoother_for
+from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_scaling, write_waveform
+from rnnadpcm.encoder.waveform.search import Search
 from rnnadpcm.format.banded import ENVELOPE_NETWORK, lay_out, noise_seed
 from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.container.fields import sized

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rnnadpcm.encoder.bands import Bands
-from rnnadpcm.encoder.tones import tones_in
+from rnnadpcm.encoder.bands.analysis import Bands
+from rnnadpcm.encoder.bands.tones import tones_in
 from rnnadpcm.format.tiles import Flags
 from rnnadpcm.runtime.arrays import Doubles, Floats
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from rnnadpcm.audio.source import Stored
-from rnnadpcm.encoder.recipe import RecipeWriter
-from rnnadpcm.encoder.source_bytes import SourceBytes
+from rnnadpcm.encoder.source.recipe import RecipeWriter
+from rnnadpcm.encoder.source.source_bytes import SourceBytes
 from rnnadpcm.format import pcm
 from rnnadpcm.format.recipe import uncompressed
 from rnnadpcm.format.recipe.steps import literal

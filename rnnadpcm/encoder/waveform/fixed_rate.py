@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rnnadpcm.encoder.search import Search
+from rnnadpcm.encoder.waveform.search import Search
 from rnnadpcm.format.grids import PLAIN_STRETCH, RUN_IN, FixedGrid
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.runtime.arrays import Floats

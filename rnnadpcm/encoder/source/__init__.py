@@ -1,0 +1,1 @@
+"""Taking a source file apart, so that its bytes can be given back."""

@@ -1,0 +1,1 @@
+"""Coding one channel's waveform: its level, noise plan, grid and search."""
