@@ -32,6 +32,7 @@ class Reporter:
         self._outcomes: Counter[str] = Counter()
         self._left_out: dict[str, None] = {}
         self._kinds: set[str] = set()
+        self._excerpts = False
         self._seconds, self._source_bytes, self._stream_bytes, self._samples_only = 0.0, 0, 0, 0
 
     @property
@@ -47,6 +48,7 @@ class Reporter:
             messages.json_line(_row(report))
         self._outcomes[_outcome(report)] += 1
         self._samples_only += report.samples_only
+        self._excerpts |= report.excerpt
         self._left_out |= dict.fromkeys(report.left_out)
         if report.stream_bytes:
             self._kinds.add("lossless" if report.lossless else "lossy")
@@ -101,7 +103,7 @@ class Reporter:
         if before:
             change = f"{abs(1 - after / before):.1%} {'saved' if after <= before else 'more'}"
             size = f"{before:,} -> {size} ({change})"
-        return f"{size}, {kbps(after, self._seconds):.2f} kbit/s" if self._seconds else size
+        return f"{size}, {kbps(after, self._seconds):.2f} kbit/s" if self._seconds and not self._excerpts else size
 
     def _say(self, line: str) -> None:
         if not self._quiet:

@@ -109,9 +109,9 @@ def _convert(reader: StreamReader, target: File, options: DecodeOptions, running
     with seekable(reader) if needs_end else nullcontext(reader) as reader, _decoder_for(reader, options) as decoder:
         form = output_format(decoder, target, options)
         describer = Describer(decoder, form, direct=is_direct(target), salvage=options.salvage)
-        if decoder.header.layout.is_float and form.encoding.bits and not options.encoding:
+        if not options.encoding and (finer := _too_fine_for(form)):
             decoder.warnings.append(
-                f"{form.container} cannot hold floats, so they became {form.encoding.sample_format}"
+                f"{form.container} cannot hold {finer}, so they became {form.encoding.sample_format}"
             )
         if is_direct(target):
             decoder.check()
@@ -125,6 +125,13 @@ def _convert(reader: StreamReader, target: File, options: DecodeOptions, running
     if options.start_s and options.duration_s != 0 and not report.seconds:
         return replace(report, warnings=(*report.warnings, f"there is no audio from {options.start_s:g} s on"))
     return report
+
+
+def _too_fine_for(form: AudioFormat) -> str | None:
+    """What the samples are, if the container's format has to round them."""
+    if form.layout.is_float:
+        return "floats" if form.encoding.bits else None
+    return "32-bit samples" if form.layout.depth in ("32", "int32") and form.encoding.bits != 32 else None
 
 
 def verify_file(file: File, running: Running) -> Report:
@@ -178,6 +185,7 @@ def stream_report(decoder: Decoder, output: str | None, status: Status) -> Repor
         lossless=header.settings.mode == "lossless",
         warnings=tuple(decoder.warnings),
         stored=header.stored,
+        excerpt=decoder.start > 0 or decoder.stop is not None,
     )
 
 

@@ -37,6 +37,8 @@ class Report:
     """The size of what was encoded."""
     samples_only: bool = False
     """Whether a lossless stream that was found finished cannot give back its source's bytes."""
+    excerpt: bool = False
+    """Whether `seconds` may be only a part of what `stream_bytes` hold."""
 
 
 @dataclass(frozen=True)

@@ -162,3 +162,18 @@ def test_a_file_called_rnn_does_not_change_the_model(cli, speech):
     soundfile.write("wide.wav", speech[:999], 16000)
     cli("encode", "wide.wav", "a.rna")
     assert rnnadpcm.info("a.rna").model == "rnn2-16k"
+
+
+@pytest.mark.parametrize(("subtype", "finer"), [("PCM_32", "32-bit samples"), ("FLOAT", "floats"), ("PCM_24", None)])
+def test_samples_too_fine_for_the_output_get_a_warning(cli, subtype, finer):
+    soundfile.write("fine.wav", np.sin(np.arange(500)) / 3, 8000, subtype)
+    cli("encode", "--lossless", "fine.wav", "fine.rna")
+    warnings = cli("decode", "-q", "fine.rna", "out.flac").stderr
+    assert warnings == (f"warning: fine.rna: flac cannot hold {finer}, so they became PCM_24\n" if finer else "")
+    assert cli("decode", "-q", "fine.rna", "out.caf").stderr == ""
+
+
+def test_excerpts_are_given_no_bit_rate(cli):
+    rnnadpcm.write("tone.rna", np.sin(np.arange(4000)) / 3, 8000)
+    assert "kbit/s" in cli("decode", "tone.rna", "-o", "whole").stderr
+    assert "kbit/s" not in cli("decode", "tone.rna", "-o", "part", "--duration", 0.1).stderr
