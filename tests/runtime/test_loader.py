@@ -45,22 +45,26 @@ def remarks_of(process):
     return remarks.splitlines()
 
 
-def living_children(process):
-    """The others in its process group, which outlasts it."""
-    found = []
+def living():
+    """The parent of each living process."""
+    parents = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            state, _, group = path.read_text().rpartition(")")[2].split()[:3]
-            if int(group) == process.pid != int(path.parent.name) and state != "Z":
-                found.append(int(path.parent.name))
-    return found
+            state, parent = path.read_text().rpartition(")")[2].split()[:2]
+            if state != "Z":
+                parents[int(path.parent.name)] = int(parent)
+    return parents
 
 
 def start_compiling(cache, command):
     """A process and its compiler, once that has its request: it then has a second thread."""
     process = start(cache, command, OPENBLAS_NUM_THREADS="1")
-    wait_until(lambda: any(len(list(Path(f"/proc/{pid}/task").iterdir())) > 1 for pid in living_children(process)))
-    return process, living_children(process)[0]
+
+    def children():
+        return [pid for pid, parent in living().items() if parent == process.pid]
+
+    wait_until(lambda: any(len(list(Path(f"/proc/{pid}/task").iterdir())) > 1 for pid in children()))
+    return process, children()[0]
 
 
 @pytest.fixture
@@ -198,11 +202,11 @@ def test_threads_that_wait_for_a_failing_compiler_start_no_other(monkeypatch):
 @pytest.mark.parametrize("command", DECODERS.values(), ids=DECODERS)
 @pytest.mark.parametrize("send", ["killpg", "kill"])
 def test_ctrl_c_during_a_compile(here, command, send):
-    process, _ = start_compiling(here / "cache", command)
+    process, compiler = start_compiling(here / "cache", command)
     sent = time.monotonic()
     getattr(os, send)(process.pid, signal.SIGINT)
     remarks = process.communicate(timeout=60)[1]
-    wait_until(lambda: not living_children(process))
+    wait_until(lambda: compiler not in living())
     assert time.monotonic() - sent < 1
     assert process.returncode == -signal.SIGINT
     assert len(remarks.splitlines()) == 1
@@ -221,11 +225,11 @@ def test_a_killed_compiler_is_one_line(here):
 
 @PROC_LISTS_CHILDREN
 def test_a_killed_caller_takes_its_compiler_along(here):
-    process, _ = start_compiling(here / "cache", DECODERS["one thread"])
+    process, compiler = start_compiling(here / "cache", DECODERS["one thread"])
     sent = time.monotonic()
     process.kill()
     process.communicate()
-    wait_until(lambda: not living_children(process))
+    wait_until(lambda: compiler not in living())
     assert time.monotonic() - sent < 1
     assert not (here / "out.wav").exists()
     assert len(remarks_of(start(here / "cache"))) == 1
