@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Decode a stream, a folder, a tar or a pipe (-). With -o DIR, every argument is an input.
 
-    Samples are 16-bit, or 24-bit or float where the source was finer. A lossless stream gives its source file
-    back, byte for byte, if the output has that file's extension. A run on a folder resumes.
+    Samples are 16-bit, or 24-bit, 32-bit or float where the source was finer. A lossless stream gives its source
+    file back, byte for byte, if the output has that file's extension. A run on a folder resumes.
 
     \b
     Examples:

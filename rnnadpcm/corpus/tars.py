@@ -20,6 +20,7 @@ from rnnadpcm.corpus.sharing import batch_weight, is_large, weight_of
 from rnnadpcm.corpus.tar_files import TarWriter, read_members, write_members
 from rnnadpcm.corpus.tar_links import Renamings
 from rnnadpcm.errors import Error, FileError
+from rnnadpcm.files.decoding import DecodeOptions
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.system.inputs import File, Input, Scratch, file_errors, name_of
 from rnnadpcm.system.outputs import open_output
@@ -64,6 +65,9 @@ def run_tar(
             writer = _Writer(tar, stack.enter_context(closing(Renamings())), source.name, name_of(target))
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rnnadpcm-"))
         members = _unpack(source, out_name, options, folder, copying=bool(writer) and not audio_only)
+        damage: list[FileError] = []
+        if isinstance(options, DecodeOptions) and options.salvage:
+            members = _until_damage(members, damage)
         for member, report in stack.enter_context(closing(_in_order(members, source.size, running))):
             if writer:
                 report = writer.add(member, report, audio_only=audio_only)
@@ -74,6 +78,15 @@ def run_tar(
                 yield report
             if running.progress:
                 running.progress(source.position, source.size)
+    for error in damage:
+        yield Report(source.name, out_name, "failed", error=FileError(f"{error}; the members before that were kept"))
+
+
+def _until_damage(members: Iterator[_Member], damage: list[FileError]) -> Iterator[_Member]:
+    try:
+        yield from members
+    except FileError as error:
+        damage.append(error)
 
 
 def _unpack(source: Input, out_name: str | None, options: Options, folder: str, *, copying: bool) -> Iterator[_Member]:

@@ -164,3 +164,16 @@ def test_memory_does_not_grow_with_the_members(cli):
 def test_a_tar_comes_from_a_tar_and_goes_to_one(cli, wav, command):
     Path("in.tar").write_bytes(pack([("a.wav", wav)]))
     assert "a tar" in cli(*command.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("damage", ["cut in a member", "cut between members", "cut in a header"])
+def test_salvage_keeps_the_members_before_a_cut(cli, here, talk, damage):
+    stream = rnnadpcm.encode(talk, 8000, lossless=True)
+    data = pack([("a.wav.rna", stream), ("b.wav.rna", stream)])
+    with tarfile.open(fileobj=io.BytesIO(data)) as tar:
+        Path("in.tar").write_bytes(DAMAGE[damage](data, tar.getmember("b.wav.rna").offset))
+    done = run("decode", "-j1", "--salvage", "in.tar", "out.tar")
+    assert done.returncode == 1
+    assert b"the members before that were kept" in done.stderr
+    [(name, content)] = unpack("out.tar")
+    assert (name, soundfile.read(io.BytesIO(content), dtype="int16")[0].tolist()) == ("a.wav", talk.tolist())
