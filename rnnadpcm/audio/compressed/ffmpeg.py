@@ -39,6 +39,9 @@ _SHORTEST_GAP_S = 0.05
 
 def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | None) -> Audio:
     """The one sound track. What describes it goes into `metadata`, unless that was read already."""
+    if metadata is not None:
+        with _open(file, suffix) as container:  # Apart, since the search for a missing picture passes over audio.
+            _read_pictures(container, metadata)
     container = stack.enter_context(_open(file, suffix))
     tracks = container.streams.audio
     if len(tracks) != 1:
@@ -49,7 +52,6 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
     decoder.options = {"err_detect": "crccheck+explode"}
     if metadata is not None:
         _read_tags(container, track, metadata)
-        _read_pictures(container, metadata)
         _read_chapters(container, metadata)
     failures: list[Exception] = []
     frames = _frames(container, track, failures)
