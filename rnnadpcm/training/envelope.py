@@ -124,7 +124,8 @@ def main(folders: list[Path], output: Path) -> None:
                 own = rows.cells["paused"] == paused
                 fit(network, Rows(rows.cells[own], rows.lows[own], rows.highs[own]), steps, rng)
         weights[:] = networks
-    output.write_bytes(networks.astype("<f2").tobytes())
+    with output.open("xb") as file:  # Released weights never change.
+        file.write(networks.astype("<f2").tobytes())
 
 
 if __name__ == "__main__":

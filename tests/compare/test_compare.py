@@ -91,7 +91,7 @@ def test_bad_files_and_silence_do_not_spoil_the_report(cli, report, talk):
     write("set/a.wav", talk)
     write("set/silent.wav", 0 * talk)
     Path("set/broken.wav").write_text("words")
-    Path("set/snapshots.txt").write_text("words")
+    Path("set/notes.txt").write_text("words")
     result = report("set", "missing.wav", *QUICK, "-j", 2, status=1)
     spoken, silent = result["files"]
     assert silent["snr_db"] is silent["segsnr_db"] is silent["prediction_gain_db"] is None

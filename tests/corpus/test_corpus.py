@@ -166,10 +166,10 @@ def test_outputs_never_land_on_each_other_or_on_inputs(cli, tree):
     clash = cli("encode", "-f", "in/a/1/x.wav", "in/b/x.wav", "-o", "out", status=1)
     assert "in/b/x.wav: its output out/x.wav.rna is also that of in/a/1/x.wav" in clash.stderr
     Path("in/in").mkdir()
-    Path("in/in/snapshots.txt").write_text("inner")
-    Path("in/snapshots.txt").write_text("outer")
+    Path("in/in/notes.txt").write_text("inner")
+    Path("in/notes.txt").write_text("outer")
     assert "is one of the inputs" in cli("encode", "-f", "in", ".", status=1).stderr
-    assert Path("in/snapshots.txt").read_text() == "outer"
+    assert Path("in/notes.txt").read_text() == "outer"
     assert "must differ" in cli("encode", "in", "in/", status=1).stderr
 
 

@@ -91,17 +91,19 @@ def corpus(here, speech):
     soundfile.write("corpus/a.wav", speech[:20000], 8000)
     soundfile.write("corpus/b.flac", speech[20000:36000], 8000)
     rnnadpcm.write("corpus/c.rna", speech[36000:], 8000, lossless=True)
-    Path("corpus/snapshots.txt").write_text("not audio")
+    Path("corpus/notes.txt").write_text("not audio")
 
 
-def test_a_trained_model_travels_in_its_streams(cli, corpus, talk):
+def test_a_trained_model_travels_in_its_streams(cli, corpus, speech):
+    # Long enough to shrink with the model in it. A shorter file would be stored.
+    soundfile.write("talk.wav", speech[:24000], 8000)
     Path("corpus/broken.wav").write_text("not audio")
     said = cli("train", "corpus", "-o", "own.rnam").stderr
-    assert "no gain" in said and "warning: corpus/broken.wav" in said and "snapshots" not in said
+    assert "no gain" in said and "warning: corpus/broken.wav" in said and "notes" not in said
     cli("encode", "--model", "own.rnam", "--lossless", "talk.wav", "talk.rna")
     Path("own.rnam").unlink()
     assert rnnadpcm.info("talk.rna").model == "custom"
-    assert np.array_equal(rnnadpcm.read("talk.rna", dtype="int16")[0], talk)
+    assert np.array_equal(rnnadpcm.read("talk.rna", dtype="int16")[0], speech[:24000])
 
 
 def test_the_seed_decides_the_model_and_the_threads_do_not(cli, corpus):

@@ -30,7 +30,7 @@ class _Course(NamedTuple):
     values: Floats
     shaping: Floats
     weights: Floats
-    ladder: Floats
+    rung_steps: Floats
 
 
 class ChannelEncoder:
@@ -72,7 +72,7 @@ class ChannelEncoder:
         if plan:
             course.shaping[segments] = plan.shaping
         if plan and isinstance(grid, LossyGrid):
-            step = course.ladder[self._write_rung(writer, plan.octaves_at(coarseness)[0] + shift, grid) - RUNGS[0]]
+            step = course.rung_steps[self._write_rung(writer, plan.octaves_at(coarseness)[0] + shift, grid) - RUNGS[0]]
             search.quantizer.steps[segments], course.weights[segments] = step, step**-2
         elif isinstance(grid, FixedGrid):
             course.weights[segments] = fixed_rate_weights(course.values[start:stop], len(values))
@@ -108,10 +108,10 @@ class ChannelEncoder:
 
     def _start(self, guess: Guess, count: int) -> _Course:
         setup = guess.setup
-        quantizer, ladder = setup.quantizer(count, self._segment_size)
+        quantizer, rung_steps = setup.quantizer(count, self._segment_size)
         values, weights = np.zeros(count, F4), np.ones(len(quantizer.steps), F4)
         shaping = np.zeros((len(weights), SHAPING_TAPS), F4)
         effort, tune = self._settings.effort, self._settings.tune
         beams = {LossyGrid: lossy_beam(effort, tune), FixedGrid: fixed_rate_beam(effort)}
         search = Search(self._model, quantizer, values, beams.get(type(setup.grid), BEAMS[1]), shaping, weights)
-        return _Course(guess, search, values, shaping, weights, ladder)
+        return _Course(guess, search, values, shaping, weights, rung_steps)

@@ -13,7 +13,7 @@ import numpy as np
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.grids import MAX_STEP, ExactGrid, FixedGrid, SetGrid
-from rnnadpcm.format.packets.segments import Setup, ladder
+from rnnadpcm.format.packets.segments import Setup, every_rung
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT, SHIFTS
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import Depth, Settings
@@ -54,7 +54,7 @@ def guess_setup(samples: Floats, peak: float, settings: Settings, depth: Depth) 
     if settings.mode not in ("lossless", "max_error"):
         # Steps finer than the source's own would cost more than keeping it exactly.
         finest = FINEST_UNIT if source is None else G711_FINEST_STEP if isinstance(source, SetGrid) else source.unit
-        return Guess(Setup(shift, ladder(finest)), expected)
+        return Guess(Setup(shift, every_rung(finest)), expected)
     if source is None:
         raise SettingsError("cannot be coded exactly with a latency: the samples are finer than 24-bit integers")
     return Guess(Setup(shift, source), expected)

@@ -79,17 +79,17 @@ def decode_packets(payload: bytes, frames: int, header: Header, model: Model) ->
 
 
 def _patiently(reader: PacketReader, read: Callable[[], _T], *memory: NDArray[Any]) -> _Waiting[_T]:
-    """Read something. Whenever the bytes have not settled it, undo what it did to `memory`, and wait for more."""
+    """Read something. Whenever the bytes have not decided it, undo what it did to `memory`, and wait for more."""
     while True:
         if reader.has_bytes:
             undo = Undo(reader.coder, *memory)
             try:
                 result = read()
             except DamagedError:
-                if reader.settled:
+                if reader.decided:
                     raise
             else:
-                if reader.settled:
+                if reader.decided:
                     return result
             undo()
         yield

@@ -61,14 +61,14 @@ class PacketReader(RangeReader):
         return self._bytes[self.coder.item()[2] : self._arrived]
 
     @property
-    def settled(self) -> bool:
+    def decided(self) -> bool:
         """Whether the symbols so far are the same whatever bytes come next."""
         offset, width, position, _ = self.coder.item()
         unknown_bits = STATE_BITS - 8 * (self._arrived - position)
         return bool(unknown_bits <= STATE_BITS and offset + (1 << max(unknown_bits, 0)) <= width)
 
     def end_packet(self, check: int) -> None:
-        """Move on to the next packet, once this one's symbols are settled."""
+        """Move on to the next packet, once this one's symbols are decided."""
         offset, width, position, _ = self.coder.item()
         low = (self._window(position) - offset) % FULL_RANGE
         size, value = ending(low, width, check)

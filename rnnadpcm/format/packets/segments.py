@@ -45,7 +45,7 @@ class Setup(NamedTuple):
         if kind == Kind.LOSSY:
             unit = int(read(1)[0]) - 1 + FINEST_UNIT
             check(unit <= NATIVE_SHIFT, "unit")
-            return Setup(shift, ladder(unit))
+            return Setup(shift, every_rung(unit))
         return Setup(shift, GRIDS[Kind(kind)].read(read, SAMPLE_LIMIT))
 
     @property
@@ -59,5 +59,5 @@ class Setup(NamedTuple):
         return quantizer._replace(segment_size=segment_size, steps=steps), quantizer.steps
 
 
-def ladder(unit: int) -> LossyGrid:
+def every_rung(unit: int) -> LossyGrid:
     return LossyGrid(unit, 1, 0, np.array(RUNGS))
