@@ -16,13 +16,12 @@ from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.decoder.opening import decoder_for, seekable
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, SettingsError, UnsupportedError
 from rnnadpcm.files.jobs import refuse_audio_name
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container import MAX_CHANNELS, Header
-from rnnadpcm.format.model import MODEL_NAMES, ModelChoice, choose_model
+from rnnadpcm.format.model import MODEL_NAMES, ModelChoice
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import Coding, Mode, Tune, check_block_size, make_settings
 from rnnadpcm.system.inputs import File, open_input
@@ -99,7 +98,6 @@ def write(
     check_block_size(block_size)
     settings, jobs = make_settings(**coding), threads(jobs)
     audio = audio_of(np.asarray(samples), rate, sample_format, dict(tags or {}))
-    model = choose_model(model, coded_rate(audio.layout, settings))
     encoder = encoder_class(settings)(audio, settings, model, verify=verify, block_frames=block_size)
     with open_output(file, overwrite=True) as output:
         encoder.write(output.file, jobs)

@@ -12,14 +12,12 @@ from rnnadpcm.api.arguments import format_of, threads, whole
 from rnnadpcm.api.arrays import audio_of
 from rnnadpcm.audio.source import CHUNK_FRAMES, clipping_warning
 from rnnadpcm.decoder.pushing import PushDecoder
-from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.errors import AudioError, AudioWarning, Error, SettingsError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container import check_layout
-from rnnadpcm.format.model import choose_model
 from rnnadpcm.format.range_reader import load_early
-from rnnadpcm.settings import Layout, check_block_size, make_settings
+from rnnadpcm.settings import check_block_size, make_settings
 
 
 class Encoder:
@@ -38,7 +36,6 @@ class Encoder:
         self._settings = make_settings(latency=latency, **options)
         self._rate, self._channels = whole(rate, "rate"), whole(channels, "channels")
         check_layout(self._rate, self._channels)
-        self._model = choose_model(self._model, coded_rate(Layout(self._rate, self._channels, "16"), self._settings))
         self._dtype: np.dtype[Any] | None = None
         self._closed = False
         # The first samples tell the depth. This checks all the rest now, and serves if none come.
@@ -86,6 +83,7 @@ class Encoder:
         self._encoder = encoder_class(self._settings)(
             self._audio, self._settings, self._model, verify=self._verify, block_frames=self._block_size
         )
+        self._model = self._encoder.model  # A model file is read once.
 
     def _check_open(self) -> None:
         if self._closed:

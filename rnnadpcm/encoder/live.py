@@ -12,7 +12,7 @@ from rnnadpcm.encoder.packets.coder import PacketCoder
 from rnnadpcm.encoder.stream import Encoder, Totals
 from rnnadpcm.errors import StreamError
 from rnnadpcm.format.container import Header, samples_crc
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import Model, ModelChoice
 from rnnadpcm.format.packets.decoding import decode_packets
 from rnnadpcm.measures import Moments, energy
 from rnnadpcm.settings import Exact, Layout, Samples, Settings
@@ -30,11 +30,11 @@ class LiveEncoder(Encoder):
     """Gives each packet's bytes as soon as it has its last sample."""
 
     def __init__(
-        self, audio: Audio, settings: Settings, model: Model, *, block_frames: int | None = None, **options: Any
+        self, audio: Audio, settings: Settings, model: ModelChoice, *, block_frames: int | None = None, **options: Any
     ) -> None:
         super().__init__(audio, settings, model, **options)
-        self._packets = PacketCoder(self._layout, settings, model, block_frames)
-        _rehearse(self._layout.rate, model)
+        self._packets = PacketCoder(self._layout, settings, self.model, block_frames)
+        _rehearse(self._layout.rate, self.model)
         self._block: list[tuple[Exact, Samples, bytes]] = []
         """Each packet of the open block: its source, what it decodes to, and its bytes."""
 
@@ -92,7 +92,7 @@ class LiveEncoder(Encoder):
         self._block.clear()
         totals, noise_energy = self.totals, energy(np.subtract(source, decoded, dtype=np.float64))
         if self._verify:
-            again = decode_packets(payload, len(decoded), self._writer.header, self._model)
+            again = decode_packets(payload, len(decoded), self._writer.header, self.model)
             if not np.array_equal(again, decoded) or (self._settings.mode == "lossless" and noise_energy):
                 raise StreamError("verification failed: a block does not decode to the samples that it should")
         totals.frames, totals.signal = totals.frames + len(decoded), totals.signal.then(Moments.of(source))

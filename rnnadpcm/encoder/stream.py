@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from rnnadpcm.audio.source import Audio, rounded
+from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.block import CodedBlock
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, SpanCoder
@@ -21,7 +22,7 @@ from rnnadpcm.format.container import VERSION, Header, samples_crc
 from rnnadpcm.format.container.records import Kind, record_overhead
 from rnnadpcm.format.container.tags import pack_tags
 from rnnadpcm.format.container.writer import StreamWriter
-from rnnadpcm.format.model import Model
+from rnnadpcm.format.model import ModelChoice, choose_model
 from rnnadpcm.format.wide import WIDE_TYPES
 from rnnadpcm.measures import Moments, energy
 from rnnadpcm.settings import Exact, Settings
@@ -60,7 +61,7 @@ class Encoder:
         self,
         audio: Audio,
         settings: Settings,
-        model: Model,
+        model: ModelChoice,
         *,
         verify: bool = False,
         tags: Mapping[str, str] | None = None,
@@ -71,10 +72,11 @@ class Encoder:
         self._recipe = recipe
         self.totals = Totals()
         self._added_tags = dict(tags or {})
-        self._audio, self._settings, self._model, self._verify = audio, settings, model, verify
+        self._audio, self._settings, self._verify = audio, settings, verify
+        self.model = choose_model(model, coded_rate(audio.layout, settings))
         self._layout = audio.layout_for(settings)
         coder = WideCoder if self._layout.depth in WIDE_TYPES else SpanCoder
-        self._coder = coder(self._layout, settings, model, block_frames)
+        self._coder = coder(self._layout, settings, self.model, block_frames)
         self._waiting = FrameQueue(audio.channels)
         self._described: dict[Kind, bytes] = {Kind.TAGS: b"", Kind.METADATA: b""}
         self._opening, self._unpaid_bytes = b"", 0
@@ -146,7 +148,7 @@ class Encoder:
         )
 
     def _make_header(self) -> Header:
-        model = self._model
+        model = self.model
         return Header(
             layout=self._layout,
             sample_format=self._audio.sample_format,
@@ -197,7 +199,7 @@ class Encoder:
 
     def _check(self, block: CodedBlock, wanted: Exact) -> None:
         try:
-            decoded = decode_block(block.payload, len(block.decoded), BlockFormat(VERSION, self._layout, self._model))
+            decoded = decode_block(block.payload, len(block.decoded), BlockFormat(VERSION, self._layout, self.model))
         except StreamError as error:
             raise StreamError(f"verification failed: {error}") from error
         expected = rounded(wanted, self._layout.depth) if self._settings.mode == "lossless" else block.decoded

@@ -7,11 +7,10 @@ from typing import IO
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.audio.source import Audio
-from rnnadpcm.encoder.bands.split import coded_rate
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running
-from rnnadpcm.format.model import ModelChoice, choose_model
+from rnnadpcm.format.model import ModelChoice
 from rnnadpcm.settings import Settings
 
 
@@ -43,11 +42,10 @@ def encode_audio(
 ) -> Report:
     if options.strip:
         audio.share(Metadata())
-    model = choose_model(options.model, coded_rate(audio.layout, options.settings))
     encoder = encoder_class(options.settings)(
         audio,
         options.settings,
-        model,
+        options.model,
         verify=options.verify,
         tags=options.tags,
         block_frames=options.block_frames,
