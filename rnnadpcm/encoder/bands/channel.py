@@ -11,14 +11,12 @@ from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform import noise_plan
 from rnnadpcm.encoder.waveform.channel import ChannelEncoder, grid_for, smoother_for
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_scaling, write_waveform
-from rnnadpcm.encoder.waveform.search import Search
 from rnnadpcm.format.banded import ENVELOPE_NETWORK, lay_out, noise_seed
 from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.container.fields import sized
 from rnnadpcm.format.envelope import Envelope
 from rnnadpcm.format.grids import Kind, LossyGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
-from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.tiles import SIZE_UNIT, Flags
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
@@ -109,6 +107,5 @@ class BandedEncoder(ChannelEncoder):
             self._plans = {key: noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)}
         grid, shaping = grid_for(self._plans[key], coarseness, self._unit), self._plans[key].shaping
         quantizer = grid.quantizer()
-        beam, strands = self.beam(effort), strands_for(self.model, quantizer, len(wanted))
-        path = Search(self.model, quantizer, wanted, beam, shaping, quantizer.steps**-2, False, strands).advance()
+        path = self._search(quantizer, wanted, self.beam(effort), shaping, quantizer.steps**-2)
         return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual"))

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
+from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.packets.segments import MAX_SEGMENTS
 from rnnadpcm.settings import Layout
 
 SEGMENT_MS = 10
 """At most. Half a file's: with no view ahead, a longer step would reach too far before an onset."""
-BLOCK_FRAMES = 1 << 16
 MAX_BLOCK_SAMPLES = 1 << 22
 
 

@@ -14,7 +14,7 @@ from rnnadpcm.encoder.waveform.scaling import to_working
 from rnnadpcm.encoder.waveform.search import Beam, Search
 from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid
+from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, Quantizer
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
 from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.scaling import FINEST_UNIT
@@ -86,6 +86,17 @@ class ChannelEncoder:
             quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
         else:
             shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
+        return self._search(quantizer, values, beam, shaping, weights, keep_snapshots)
+
+    def _search(
+        self,
+        quantizer: Quantizer,
+        values: Floats,
+        beam: Beam,
+        shaping: Floats,
+        weights: Floats,
+        keep_snapshots: bool = False,
+    ) -> Search:
         strands = strands_for(self.model, quantizer, len(values))
         return Search(self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands).advance()
 
@@ -112,7 +123,7 @@ class ChannelEncoder:
     def _plan(self) -> noise_plan.NoisePlan:
         rate, frames = self._layout.rate, len(self.samples)
         size = noise_plan.segment_size_at(rate)
-        levels = self._levels_at(np.arange(frames)[self._scaling.sounding(frames)][::size])
+        levels = self._levels_at(np.arange(frames)[self.sounding][::size])
         if self._settings.tune == "snr":
             return noise_plan.white_plan(rate, levels)
         return noise_plan.perceptual_plan(self.values, rate, size, levels)
