@@ -136,21 +136,25 @@ def _parse_shard(context: click.Context, parameter: click.Parameter, text: str |
 
 
 quiet = click.option("-q", "--quiet", is_flag=True, callback=_quieten, help="Print only warnings and errors.")
-jobs = click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]")
+jobs = click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Use N cores.  [default: all]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each file on stdout.")
-files_from = click.option("--files-from", metavar="LIST", help="Also take the names in LIST, one a line.")
-shard = click.option("--shard", metavar="I/N", callback=_parse_shard, help="Do only share I of N, counted from 0.")
+files_from = click.option("--files-from", metavar="LIST", help="Read more inputs from the file LIST, one name a line.")
+shard = click.option(
+    "--shard", metavar="I/N", callback=_parse_shard, help="Split the files into N shares, and do share I (0 to N-1)."
+)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at ADDRESS.")
 many_files = stacked(files_from, shard, scheduler, jobs, as_json, quiet)
 raw_input = stacked(
     click.option(
-        "--raw", metavar="FORMAT", help="Read headerless s16le, s16be, s24le, s32le, f32le, u8, mulaw, alaw..."
+        "--raw",
+        metavar="FORMAT",
+        help="How samples are stored: s16le, s16be, s24le, s32le, f32le, u8, mulaw, alaw and so on. Needs --rate.",
     ),
     click.option("--rate", type=int, metavar="HZ", help="The sample rate of --raw input."),
-    click.option("--channels", type=int, metavar="N", help="The channels of --raw input.  [default: 1]"),
+    click.option("--channels", type=int, metavar="N", help="How many channels --raw input has.  [default: 1]"),
 )
 outputs = stacked(
-    click.option("-o", "--output", metavar="DIR", help="The folder for the outputs of all the inputs."),
+    click.option("-o", "--output", metavar="DIR", help="Write into this folder, and take every argument as an input."),
     click.option("-f", "--force", is_flag=True, help="Replace outputs that exist."),
-    click.option("--audio-only", is_flag=True, help="In folders, do not copy transcripts and other files along."),
+    click.option("--audio-only", is_flag=True, help="In folders and tars, leave out transcripts and other such files."),
 )

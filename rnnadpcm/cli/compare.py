@@ -9,6 +9,7 @@ import click
 
 from rnnadpcm.audio.signatures import suffix_of
 from rnnadpcm.cli import arguments, messages
+from rnnadpcm.cli.sections import SectionedCommand
 from rnnadpcm.compare.against import Rival
 from rnnadpcm.compare.baselines import PREDICTOR_NAMES, load_predictor
 from rnnadpcm.compare.learning import measure_learning
@@ -24,30 +25,53 @@ from rnnadpcm.system.outputs import open_output, refuse_inputs
 _EXTRAS = {"pesq": "pesq", "stoi": "pystoi", "zimtohrli": "zimtohrli", "visqol": "visqol", "plot": "matplotlib"}
 """The module that each option needs. Its extra has the option's name."""
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_HEADINGS = {
+    "--model": "What to compare (the first four may be repeated)",
+    "--pesq": "Models of listeners (each needs the extra of its name)",
+    "--json": "Reports",
+    "--raw": "Audio with no header",
+    "--files-from": "General",
+}
 
 
-@click.command("compare", short_help="Measure the predictors, or other codecs, on your audio.")
+@click.command(
+    "compare", cls=SectionedCommand, headings=_HEADINGS, short_help="Measure this codec or another on your audio."
+)
 @click.argument("paths", nargs=-1, metavar="INPUT...")
 @click.option(
     "--model",
     "models",
     multiple=True,
     metavar="NAME|FILE",
-    help="rnn, paper, lms18, rls18, a model file, or a predictor of your own in a .py file, which is run.",
+    help="A predictor: rnn, paper, lms18, rls18, a file from rnnadpcm train, or one of your own in a .py file, "
+    "which is run.  [default: the first four]",
 )
-@click.option("--bitrate", "bitrates", type=float, multiple=True, metavar="KBPS", help="[default: 2 bits a sample]")
-@click.option("--bits", type=int, multiple=True, metavar="2..5", help="Classical ADPCM: so many bits for every sample.")
+@click.option(
+    "--bitrate",
+    "bitrates",
+    type=float,
+    multiple=True,
+    metavar="KBPS",
+    help="Encode at this many kbit/s.  [default: 2 bits a sample]",
+)
+@click.option("--bits", type=int, multiple=True, metavar="2..5", help="Encode as classical ADPCM, with so many bits.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="PATH",
+    help="Score what any codec made of the input: a stream, decoded audio, or a folder of those. Given alone, "
+    "nothing is encoded.",
+)
 @click.option(
     "--tune", type=click.Choice(["perceptual", "snr"]), default="snr", show_default=True, help="As in encode."
 )
 @click.option("--effort", type=int, default=DEFAULT_EFFORT, show_default=True, metavar="1..5", help="As in encode.")
-@click.option("--against", multiple=True, metavar="PATH", help="Score this file or tree of streams or decoded audio.")
-@click.option("--pesq", is_flag=True, help="Add PESQ (ITU-T P.862).")
-@click.option("--stoi", is_flag=True, help="Add STOI.")
-@click.option("--zimtohrli", is_flag=True, help="Add Zimtohrli.")
-@click.option("--visqol", is_flag=True, help="Add ViSQOL.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--pesq", is_flag=True, help="Add PESQ (ITU-T P.862), for speech at 8 or 16 kHz. Up to 4.6.")
+@click.option("--stoi", is_flag=True, help="Add STOI, which predicts intelligibility. Up to 1.")
+@click.option("--zimtohrli", is_flag=True, help="Add Zimtohrli's opinion score. Up to 5.")
+@click.option("--visqol", is_flag=True, help="Add ViSQOL's opinion score. Up to 5.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the table.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV in place of the table.")
 @click.option("--plot", metavar="FILE", help="Draw one file in detail, or SNR against rate, as .png, .svg or .pdf.")
 @click.option("--learning", is_flag=True, help="With --plot, draw how fast each predictor learns instead.")
 @click.option("-f", "--force", is_flag=True, help="Replace the picture if it exists.")
@@ -79,10 +103,10 @@ def command(
     rate: int | None,
     channels: int | None,
 ) -> None:
-    """Encode and decode files or folders with each predictor, and report bit rate, SNR and prediction gain.
+    """Encode and decode audio files or folders, and report the bit rate and how close the result is to the source.
 
-    By default all four predictors get 2 bits a sample, with the same quantiser and search. --model, --bitrate,
-    --bits and --against may be repeated. With --against alone, nothing is encoded.
+    By default it tries four predictors in the same codec: our network (rnn), the small one of Dai, 2000 (paper), and
+    two linear filters (lms18 and rls18).
 
     \b
     Examples:

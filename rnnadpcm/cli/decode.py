@@ -7,24 +7,41 @@ import click
 from rnnadpcm.audio.signatures import CONTAINERS
 from rnnadpcm.cli import arguments
 from rnnadpcm.cli.convert import convert
+from rnnadpcm.cli.sections import SectionedCommand
 from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions
 from rnnadpcm.format.pcm import parse_encoding
 
+_HEADINGS = {
+    "--format": "The audio file",
+    "--start": "Excerpts",
+    "--salvage": "Damaged streams",
+    "--output": "Outputs",
+    "--files-from": "Many files",
+    "--jobs": "General",
+}
+_FORMATS = (*dict.fromkeys(CONTAINERS.values()), ORIGINAL)
 
-@click.command("decode", short_help="Turn streams back into audio.")
+
+@click.command("decode", cls=SectionedCommand, headings=_HEADINGS, short_help="Turn streams back into audio.")
 @click.argument("paths", nargs=-1, metavar="INPUT [OUTPUT]")
 @click.option(
     "--format",
     "container",
-    type=click.Choice([*dict.fromkeys(CONTAINERS.values()), ORIGINAL], case_sensitive=False),
-    help="The kind of audio file, or the original of a lossless stream.  [default: by extension, else wav]",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    metavar="KIND",
+    help=f"{', '.join(_FORMATS[:-1])}, or {ORIGINAL} for the very file that a lossless stream was made from.  "
+    "[default: by the output's extension, else wav]",
 )
-@click.option("--sample-format", metavar="FORMAT", help="s16, s24, s32, f32, f64, u8, s8, mulaw or alaw.")
-@click.option("--start", type=float, default=0.0, metavar="SECONDS", help="Begin here.")
+@click.option(
+    "--sample-format",
+    metavar="FORMAT",
+    help="s16, s24, s32, f32, f64, u8, s8, mulaw or alaw.  [default: s16, or finer where the source was]",
+)
+@click.option("--strip", is_flag=True, help="Leave out the tags and all other metadata.")
+@click.option("--start", type=float, default=0.0, metavar="SECONDS", help="Begin at this time.")
 @click.option("--duration", type=float, metavar="SECONDS", help="Decode at most this much.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Only this channel, counted from 0.")
-@click.option("--salvage", is_flag=True, help="Recover a damaged stream, with silence for what is lost.")
-@click.option("--strip", is_flag=True, help="Leave out the tags and all other metadata.")
+@click.option("--salvage", is_flag=True, help="Recover all that is intact, with silence for what is lost.")
 @arguments.outputs
 @arguments.many_files
 def command(
@@ -37,14 +54,15 @@ def command(
     strip: bool,
     **rest: Any,
 ) -> None:
-    """Decode a stream, a folder, a tar or a pipe (-). With -o DIR, every argument is an input.
+    """Turn a .rna stream, a folder or tar of them, or a pipe (-) back into audio. It needs no options.
 
-    Samples are 16-bit, or 24-bit, 32-bit or float where the source was finer. A lossless stream gives its source
-    file back, byte for byte, if the output has that file's extension. A run on a folder resumes.
+    A lossless stream gives its source file back, byte for byte, if the output has that file's extension. So a lossless
+    archive gives its whole folder back. A second run on a folder goes on where the first stopped.
 
     \b
     Examples:
-      rnnadpcm decode talk.rna back.wav
+      rnnadpcm decode talk.wav.rna              # writes talk.wav
+      rnnadpcm decode talk.rna back.flac
       rnnadpcm decode archive/ corpus/
       rnnadpcm decode call.rna side.flac --channel 1 --start 60 --duration 5
       rnnadpcm decode talk.rna - | ffplay -nodisp -autoexit -

@@ -30,7 +30,9 @@ _MODES = {
 @arguments.files_from
 @arguments.as_json
 def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None:
-    """Show the audio, the settings and the tags of streams, or of folders or tars of them, without decoding.
+    """Show the length, sample rate, mode, size and tags of streams, or of folders or tars of them.
+
+    It is quick because it decodes nothing. To check for damage, use rnnadpcm test.
 
     \b
     Examples:

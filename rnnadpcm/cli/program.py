@@ -45,13 +45,16 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, "-V", "--version", message="%(prog)s %(version)s")
 def program() -> None:
-    """Compress speech with ADPCM and a trained recurrent network over adaptive linear filters.
+    """Compress speech into .rna streams, lossy or lossless, and get it back.
+
+    The codec is ADPCM with a trained recurrent network as its predictor. Each command has its own --help.
 
     \b
     Examples:
       rnnadpcm encode talk.wav talk.rna
       rnnadpcm decode talk.rna back.wav
       rnnadpcm encode --lossless --verify corpus/ archive/
+      rnnadpcm encode --help
     """
 
 

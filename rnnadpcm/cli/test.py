@@ -14,9 +14,9 @@ from rnnadpcm.cli.single import run_one
 @click.argument("paths", nargs=-1, metavar="INPUT...")
 @arguments.many_files
 def command(**given: Any) -> None:
-    """Decode streams, folders or tars of them, or a pipe (-), keep nothing, and check every checksum.
+    """Check that streams are intact: decode them, compare every checksum, and write nothing.
 
-    The exit status is 1 if any stream fails.
+    It takes streams, folders or tars of them, or a pipe (-). The exit status is 1 if any stream fails.
 
     \b
     Examples:

@@ -14,10 +14,17 @@ from rnnadpcm.training.train import Gain, measure_gain, train
 
 
 @click.command("train", short_help="Fit a model to your own speech.")
-@click.argument("paths", nargs=-1, required=True, metavar="FOLDER...")
+@click.argument("paths", nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--output", required=True, metavar="FILE", help="The model file to write.")
 @click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds every random choice.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="The same seed and audio give the same model.",
+)
 @click.option("--from-scratch", is_flag=True, help="Start from random weights, not from the built-in model's.")
 @arguments.raw_input
 @arguments.jobs
@@ -34,9 +41,10 @@ def command(
     jobs: int | None,
     quiet: bool,
 ) -> None:
-    """Fit an rnn model by batch EM to the audio files and streams in FOLDER, and report its gain on held-back files.
+    """Fit a model to the speech in folders or files, for encode --model. Most users need none.
 
-    Every stream that is encoded with the model carries it, so it pays only on long recordings.
+    Some files are held back, and the last line says whether the model beats the built-in one on those. Every stream
+    carries its model, so that decode needs no file. A model therefore pays only on long recordings.
 
     \b
     Examples:

@@ -13,7 +13,8 @@ import soundfile
 from conftest import contents, read16
 
 import rnnadpcm
-from rnnadpcm.cli.program import COMMANDS
+from rnnadpcm.cli.program import COMMANDS, program
+from rnnadpcm.settings import VALUE_RANGES
 
 
 def test_the_closing_line_is_true(cli, talk):
@@ -143,6 +144,19 @@ def test_names_and_tags_cannot_control_the_terminal(cli, talk):
 @pytest.mark.parametrize("command", [(), *((name,) for name in COMMANDS)])
 def test_every_help_has_an_example(cli, command):
     assert re.search(rf"Examples?:\n +rnnadpcm {''.join(command)}", cli(*command, "--help").stdout)
+
+
+@pytest.mark.parametrize("name", ["encode", "decode", "compare"])
+def test_the_help_lists_every_option_once_under_a_heading(cli, name):
+    command, text = program.get_command(None, name), cli(name, "--help").stdout
+    assert re.findall(r"(?m)^(\S.*):$", text) == list(command.headings.values())
+    options = [parameter.opts[-1] for parameter in command.params if parameter.name != "paths"]
+    assert re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)(?= )", text[text.index("Examples") :]) == [*options, "--help"]
+
+
+def test_the_help_has_the_modes_together(cli):
+    modes = re.search(r"(?s)\nMode.*?\n\n", cli("encode", "--help").stdout)[0]
+    assert {name.replace("-", "_") for name in re.findall(r"(?m)^  --(\S+)", modes)} == set(VALUE_RANGES)
 
 
 def test_a_short_wav_needs_no_heavy_imports(cli, talk):
