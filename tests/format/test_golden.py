@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from golden.verify import GOLDEN, HASHES, MODELS, hash_of
+from golden.verify import GOLDEN, frozen_files, hashes_of, name_of, recorded_hashes
 
 import rnnadpcm
 from rnnadpcm.format import block, grids, smoother
@@ -24,9 +24,10 @@ def verify(*arguments, folder=GOLDEN, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.parametrize("path", [*STREAMS, *sorted(MODELS.iterdir())], ids=lambda path: path.name)
+@pytest.mark.parametrize("path", frozen_files(), ids=name_of)
 def test_hash(path):
-    assert hash_of(path) == HASHES[path.name]
+    recorded = {name: digest for name, digest in recorded_hashes().items() if name.partition(":")[0] == name_of(path)}
+    assert hashes_of(path) == recorded
 
 
 def test_on_a_cpu_with_no_optional_features():

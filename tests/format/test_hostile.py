@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from golden.make import runaway
+from golden.signals import runaway
 
 import rnnadpcm
 from rnnadpcm.format.block import BlockFormat, decode_block

@@ -1,8 +1,15 @@
-"""Decodes the golden streams and compares them, and the models, with hashes.txt. It needs only the package."""
+"""Decodes the golden streams and compares them, and the models, with their recorded hashes. It needs only the package.
+
+Format 1's streams and hashes.txt lie in this folder, and format 2's in format2/. Each line of a hashes.txt is a SHA-256
+and a name. For a stream it is the hash of its decoded samples, frame by frame, as little-endian float32, or as float64
+at depths 4 and 6. With ":file" after the name, it is that of the source file which the stream restores; a stored file
+has only that line. For a file of rnnadpcm/models/ it is the hash of its bytes.
+"""
 
 import argparse
 import ctypes
 import hashlib
+import io
 import platform
 import sys
 import threading
@@ -13,10 +20,14 @@ import llvmlite.binding as llvm
 import numpy as np
 
 import rnnadpcm
+from rnnadpcm.decoder.stream_reader import StreamReader
+from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file
+from rnnadpcm.files.jobs import Running
+from rnnadpcm.system.inputs import open_input
 
 GOLDEN = Path(__file__).parent
+FORMAT_2 = GOLDEN / "format2"
 MODELS = Path(rnnadpcm.__file__).with_name("models")
-HASHES = {name: digest for digest, name in map(str.split, (GOLDEN / "hashes.txt").read_text().splitlines())}
 SUBNORMAL = np.array([1], np.int32).view(np.float32)
 
 # Bits 15 and 6 of MXCSR are flush-to-zero and denormals-are-zero. Bit 24 of FPCR is both.
@@ -54,23 +65,48 @@ def flush_to_zero():
     threading.setprofile(switch)
 
 
-def hash_of(path):
+def frozen_files():
+    return [*sorted(GOLDEN.rglob("*.rna")), *sorted(MODELS.iterdir())]
+
+
+def name_of(path):
+    return path.relative_to(GOLDEN).as_posix() if path.suffix == ".rna" else path.name
+
+
+def recorded_hashes():
+    lines = [line for folder in (GOLDEN, FORMAT_2) for line in (folder / "hashes.txt").read_text().splitlines()]
+    return {name: digest for digest, name in map(str.split, lines)}
+
+
+def contents_of(path):
+    """The bytes that are hashed, by their names in hashes.txt."""
     if path.suffix != ".rna":
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    return hashlib.sha256(rnnadpcm.read(path, dtype="float32", jobs=2)[0].astype("<f4").tobytes()).hexdigest()
+        yield name_of(path), path.read_bytes()
+        return
+    with open_input(path) as source:
+        header = StreamReader(source).header
+    if not header.stored:
+        dtype = "float64" if header.layout.depth in ("int32", "float64") else "float32"
+        yield name_of(path), rnnadpcm.read(path, dtype=dtype, jobs=2)[0].tobytes()
+    if header.restores:
+        decode_file(path, file := io.BytesIO(), DecodeOptions(ORIGINAL), Running(threads=2))
+        yield f"{name_of(path)}:file", file.getvalue()
 
 
-def fault_in(path):
-    try:
-        return None if hash_of(path) == HASHES.get(path.name) else "its hash is not the one in hashes.txt"
-    except rnnadpcm.Error as error:
-        return str(error)
+def hashes_of(path):
+    return {name: hashlib.sha256(data).hexdigest() for name, data in contents_of(path)}
 
 
 def main():
-    paths = {path.name: path for path in [*GOLDEN.glob("*.rna"), *MODELS.iterdir()]}
-    names = sorted({*paths, *HASHES})
-    faults = [f"{name}: {fault}" for name in names if (fault := fault_in(paths[name]) if name in paths else "missing")]
+    recorded, found = recorded_hashes(), {}
+    for path in frozen_files():
+        try:
+            for name, digest in hashes_of(path).items():
+                found[name] = None if digest == recorded.get(name) else "its hash is not the one in hashes.txt"
+        except rnnadpcm.Error as error:
+            found[name_of(path)] = str(error)
+    names = sorted({*found, *recorded})
+    faults = [f"{name}: {fault}" for name in names if (fault := found.get(name, "missing"))]
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "llvmlite"))
     where = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, {versions}"
     print(*faults, f"{len(names) - len(faults)} of {len(names)} match on {where}", sep="\n")
