@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
+from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES
 from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.packets.segments import MAX_SEGMENTS
 from rnnadpcm.settings import Layout
 
 SEGMENT_MS = 10
 """At most. Half a file's: with no view ahead, a longer step would reach too far before an onset."""
-MAX_BLOCK_SAMPLES = 1 << 22
 
 
 class Sizes(NamedTuple):
@@ -21,7 +21,7 @@ class Sizes(NamedTuple):
 
 
 def sizes_for(layout: Layout, latency_ms: float, block_frames: int | None) -> Sizes:
-    most = MAX_BLOCK_SAMPLES // layout.channels
+    most = MAX_SPAN_SAMPLES // layout.channels
     frames = min(math.floor(layout.rate * latency_ms / 1000), most)
     # Segments are equal, so of the numbers of them that would do, take the one that leaves the fewest frames over.
     fewest = math.ceil(frames * 1000 / (layout.rate * SEGMENT_MS))
