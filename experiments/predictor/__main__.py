@@ -6,18 +6,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from experiments.predictor.constants import bit_counter, tuned
+from experiments.predictor.constants import tuned
 from experiments.predictor.speech import draw
 from rnnadpcm.format.model import Model, choose_model
 from rnnadpcm.format.predictors.rnn.architecture import FIRST_TUNING
 from rnnadpcm.system.outputs import open_output
+from rnnadpcm.training.bits import bit_counter
 from rnnadpcm.training.rows import exact_share
 from rnnadpcm.training.train import train
 
 TRAINING_PIECES, TUNING_PIECES = 800, 30
 CYCLES = 2
-DIVERGED_BITS = 0.01
-"""At 48 kHz the guesses are nearly alike, and a fit can take their weights out of bounds. It is then dropped."""
 FIRST_SKIP_RATES = (3e-4, 5e-5)
 FIRST_TAPS = 48
 """The taper starts flat over these, and falls as one over the lag after them."""
@@ -37,9 +36,8 @@ def main(folder: Path, name: str, output: str) -> None:
         for _ in range(CYCLES):
             model = tuned(model, bits)
             print(f"{bits(model):.4f} with tuned constants", flush=True)
-            trained = train(model, pieces, rng, from_scratch=False, threads=1, progress=None)
-            print(f"{bits(trained):.4f} after training", flush=True)
-            model = trained if bits(trained) < bits(model) + DIVERGED_BITS else model
+            model = train(model, pieces, rng, from_scratch=False, threads=1, progress=None)
+            print(f"{bits(model):.4f} after training", flush=True)
         opened.file.write(model.to_bytes())
 
 

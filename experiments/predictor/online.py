@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from experiments.paper.parts import LEARNING
-from experiments.predictor.constants import bit_counter
 from rnnadpcm.files.loading import load_audio
+from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.grids import LONGEST_BLOCK
 from rnnadpcm.format.model import Model, choose_model
+from rnnadpcm.training.bits import bit_counter
 from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece
 from rnnadpcm.training.train import train
 
 DB_A_BIT = 6.02
-BLOCK_FRAMES = 65536
 
 
 def _files(folder: Path, pattern: str = "*") -> list[Piece]:

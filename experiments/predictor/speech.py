@@ -27,7 +27,8 @@ def draw(folder: Path, name: str, count: int, rng: np.random.Generator) -> list[
     for subset, share in shares.items():
         paths = sorted((folder / subset).iterdir())
         speakers = [path.stem.rpartition("_")[0] for path in paths]
-        chances = np.array([Counter(speakers)[speaker] ** -0.5 for speaker in speakers])
+        counts = Counter(speakers)
+        chances = np.array([counts[speaker] ** -0.5 for speaker in speakers])
         wanted = len(pieces) + round(share * count)
         while len(pieces) < wanted:
             number = rng.choice(len(paths), p=chances / chances.sum())

@@ -1,7 +1,9 @@
 """Rounds of gathering rows and fitting them, and the new model's worth on audio that it has not seen."""
 
+import functools
+import itertools
+import logging
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,9 @@ from rnnadpcm.measures import centred_energy, energy
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 from rnnadpcm.training import em
+from rnnadpcm.training.bits import bit_counter
 from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece, Sample
-from rnnadpcm.training.rows import gather
+from rnnadpcm.training.rows import exact_share, gather
 
 ROUNDS = (0.05, 0.3, 1, 1, 1)
 """How much work each round does. The first two only get a random network going."""
@@ -22,6 +25,12 @@ ROWS_A_PIECE = 2000
 STEPS_A_ROUND = 12000
 LAST_ROUND_PACE = 0.3
 """The last round, and any that starts from the built-in model, takes smaller steps."""
+AMPLE_PIECES = 200
+"""A corpus of fewer gets less work in proportion, or the network would learn it by heart."""
+TRIAL_PIECES = 30
+DIVERGED_BITS = 0.01
+"""A round that costs this much more a sample than the one before has diverged, and is dropped. At 48 kHz the guesses
+are nearly alike, and a fit can take their weights out of bounds."""
 
 
 class Gain(NamedTuple):
@@ -43,26 +52,31 @@ def train(
     progress: Progress | None,
 ) -> Model:
     """A model with the architecture and the constants of the given one."""
-    weights = em.random_weights(rng)
-    rounds = ROUNDS if from_scratch else ROUNDS[-2:]
+    weights, rounds = em.random_weights(rng), ROUNDS if from_scratch else ROUNDS[-2:]
     if not from_scratch:
         weights = {name: model.parameters[name] for name in weights}
-    # A small corpus gets less work, or the network would learn it by heart.
-    plenty = min(sum(len(piece.samples) for piece in pieces) / PIECE_SAMPLES / 200, 1)
-    done = 0
+    model = Model.from_parameters(model.architecture, model.parameters | weights)
+    plenty = min(sum(len(piece.samples) for piece in pieces) / PIECE_SAMPLES / AMPLE_PIECES, 1)
+    steps, done = [math.ceil(work * plenty * STEPS_A_ROUND) for work in rounds], itertools.count(1)
 
     def count_step(_: em.Weights) -> None:
-        nonlocal done
-        done += 1
         if progress:
-            progress(done, sum(math.ceil(work * plenty * STEPS_A_ROUND) for work in rounds))
+            progress(next(done), sum(steps))
 
-    for number, work in enumerate(rounds, 1):
-        model = Model.from_parameters(model.architecture, model.parameters | weights)
+    sounding = [piece for piece in pieces if piece.samples.min() < piece.samples.max()]
+    trial = sounding[:: math.ceil(len(sounding) / TRIAL_PIECES)]
+    bits = functools.cache(bit_counter(trial, model, exact_share(trial[0].rate)))
+    for number, work in enumerate(rounds):
         rows = _gather_rows(pieces, model, math.ceil(work * plenty * PIECES_A_ROUND), rng, threads)
-        pace = LAST_ROUND_PACE if number == len(rounds) or not from_scratch else 1
-        weights = em.fit(weights, rows, math.ceil(work * plenty * STEPS_A_ROUND), rng, count_step, pace)
-    return Model.from_parameters(model.architecture, model.parameters | weights)
+        pace = LAST_ROUND_PACE if number == len(rounds) - 1 or not from_scratch else 1
+        with np.errstate(all="ignore"):
+            fitted = em.fit(weights, rows, steps[number], rng, count_step, pace)
+        candidate = Model.from_parameters(model.architecture, model.parameters | fitted)
+        if all(np.isfinite(array).all() for array in fitted.values()) and bits(candidate) < bits(model) + DIVERGED_BITS:
+            model, weights = candidate, fitted
+        else:
+            logging.getLogger("rnnadpcm").warning(f"round {number + 1} made the model worse, and was dropped")
+    return model
 
 
 def _gather_rows(
@@ -71,7 +85,7 @@ def _gather_rows(
     lengths = np.array([len(piece.samples) for piece in pieces])
     share = min(ROWS_A_PIECE / lengths.mean(), 1)
     chosen = [pieces[i] for i in rng.integers(len(pieces), size=count)]
-    jobs = (partial(gather, piece.samples, piece.rate, model, share, rng.spawn(1)[0]) for piece in chosen)
+    jobs = (functools.partial(gather, piece.samples, piece.rate, model, share, rng.spawn(1)[0]) for piece in chosen)
     rows, filled = np.zeros(2 * count * ROWS_A_PIECE, em.ROW), 0
     for gathered in run_in_order(jobs, thread_count(threads, PIECE_SAMPLES)):
         gathered = gathered[: len(rows) - filled]

@@ -112,6 +112,22 @@ def test_the_seed_decides_the_model_and_the_threads_do_not(cli, corpus):
     assert Path("a").read_bytes() == Path("b").read_bytes() != Path("c").read_bytes()
 
 
+@pytest.mark.parametrize("factor", [100, np.nan])
+def test_a_round_that_diverges_is_dropped(cli, corpus, monkeypatch, caplog, factor):
+    fit, fitted = em.fit, []
+
+    def diverging_at_last(*arguments):
+        fitted.append(fit(*arguments))
+        return fitted[-1] | {"mean_skip": fitted[-1]["mean_skip"] * factor ** (len(fitted) - 1)}
+
+    monkeypatch.setattr(em, "fit", diverging_at_last)
+    cli("train", "corpus", "-o", "own.rnam")
+    assert (
+        Path("own.rnam").read_bytes() == Model.from_parameters(RNN.architecture, RNN.parameters | fitted[0]).to_bytes()
+    )
+    assert "round 2 made the model worse" in caplog.text
+
+
 def test_train_loses_no_file(cli, corpus, talk):
     assert "already exists" in cli("train", "corpus", "-o", "talk.wav", status=1).stderr
     assert "is an input" in cli("train", "corpus", "-f", "-o", "corpus/a.wav", status=1).stderr
