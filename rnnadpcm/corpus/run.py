@@ -1,6 +1,6 @@
 """Spreading planned jobs over cores or a cluster."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +14,7 @@ from rnnadpcm.corpus.folders import make_folders
 from rnnadpcm.corpus.jobs import run_batch
 from rnnadpcm.corpus.plan import Job, Plan
 from rnnadpcm.corpus.pools import Pool, dask_pool, local_pool
-from rnnadpcm.corpus.sharing import batch_weight, is_large, weight_of
+from rnnadpcm.corpus.sharing import batches, is_large, weight_of
 from rnnadpcm.errors import Error, SettingsError
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import open_input
@@ -50,10 +50,10 @@ class _Meter:
     """Turns finished jobs, and the seconds within a long one, into one measure of progress."""
 
     def __init__(self, jobs: Sequence[Job], running: Running) -> None:
-        self.running, self.total, self._done = running, _weight(jobs), 0
+        self.running, self.total, self._done = running, weight_of(jobs), 0
 
     def finish(self, jobs: Sequence[Job]) -> None:
-        self._done += _weight(jobs)
+        self._done += weight_of(jobs)
         self._tell(0)
 
     def within(self, job: Job) -> Running:
@@ -94,7 +94,7 @@ def _run_locally(jobs: Sequence[Job], options: Options, meter: _Meter) -> Iterat
         with local_pool(min(workers, len(waiting))) as pool:
             yield from _run_on(pool, waiting, options, meter, absolute=False)
         return
-    for batch in _batches(waiting, lambda: 1):
+    for batch in batches(waiting, lambda: 1, weight_of(waiting)):
         yield from run_batch(batch, options, meter.within(batch[-1]))
         meter.finish(batch)
 
@@ -103,11 +103,11 @@ def _run_on(pool: Pool, jobs: Sequence[Job], options: Options, meter: _Meter, *,
     """With `absolute`, workers get absolute paths, since they may have another working directory."""
     running = Running(meter.running.overwrite, threads=1)
     slots, counted_at = pool.slots(), monotonic()
-    batches = _batches(jobs, lambda: slots)
+    unsent = batches(jobs, lambda: slots, weight_of(jobs))
     in_flight: dict[Future[list[Report]], list[Job]] = {}
     finished: SimpleQueue[Future[list[Report]]] = SimpleQueue()
     while True:
-        for batch in islice(batches, max(0, pool.backlog + 2 * max(1, slots) - len(in_flight))):
+        for batch in islice(unsent, max(0, pool.backlog + 2 * max(1, slots) - len(in_flight))):
             sent = [_absolute(job) for job in batch] if absolute else batch
             future = pool.executor.submit(run_batch, sent, options, running)
             in_flight[future] = batch
@@ -122,23 +122,6 @@ def _run_on(pool: Pool, jobs: Sequence[Job], options: Options, meter: _Meter, *,
             meter.finish(batch)
         if monotonic() - counted_at >= _CENSUS_INTERVAL_S:
             slots, counted_at = pool.slots(), monotonic()
-
-
-def _batches(jobs: Sequence[Job], slots: Callable[[], int]) -> Iterator[list[Job]]:
-    """They shrink towards the end."""
-    left = _weight(jobs)
-    batch, weight = [], 0
-    for job in jobs:
-        batch.append(job)
-        weight += weight_of(job.size)
-        if weight >= batch_weight(left, slots()):
-            yield batch
-            left -= weight
-            batch, weight = [], 0
-
-
-def _weight(jobs: Sequence[Job]) -> int:
-    return sum(weight_of(job.size) for job in jobs)
 
 
 def _absolute(job: Job) -> Job:

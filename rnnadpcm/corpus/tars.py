@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from rnnadpcm.corpus.actions import Choice, Options, choose, options_for, perform
 from rnnadpcm.corpus.pools import local_pool
-from rnnadpcm.corpus.sharing import batch_weight, is_large, weight_of
+from rnnadpcm.corpus.sharing import batches, is_large
 from rnnadpcm.corpus.tar_files import TarWriter, read_members, write_members
 from rnnadpcm.corpus.tar_links import Renamings
 from rnnadpcm.errors import Error, FileError
@@ -45,6 +45,15 @@ class _Member(NamedTuple):
     content: bytes | Scratch | None = None
     """Of a file that is copied."""
 
+    @property
+    def size(self) -> int:
+        return self.info.size
+
+    def remove_scratches(self) -> None:
+        for file in (self.task.source, self.task.target) if self.task else (self.content,):
+            if isinstance(file, Scratch):
+                Path(file).unlink(missing_ok=True)
+
 
 _Reports = list[Report | None]
 
@@ -71,9 +80,7 @@ def run_tar(
         for member, report in stack.enter_context(closing(_in_order(members, source.size, running))):
             if writer:
                 report = writer.add(member, report, audio_only=audio_only)
-            for scratch in *(member.task or ())[:2], member.content:
-                if isinstance(scratch, Scratch):
-                    Path(scratch).unlink(missing_ok=True)
+            member.remove_scratches()
             if report:
                 yield report
             if running.progress:
@@ -120,11 +127,11 @@ def _in_order(
     waiting: deque[tuple[list[_Member], Future[_Reports]]] = deque()
     kernels_loaded, seen = False, 0
     with local_pool(workers) as pool:
-        for batch in _batches(members, workers):
+        for batch in batches(members, lambda: workers):
             tasks = [member.task for member in batch]
-            seen += sum(member.info.size for member in batch)
+            seen += sum(member.size for member in batch)
             # As in a folder, the first member and the large ones are coded here, on all threads.
-            large = is_large(batch[-1].info.size, max(seen, size or 0), workers)
+            large = is_large(batch[-1].size, max(seen, size or 0), workers)
             if workers == 1 or large or not kernels_loaded or not any(tasks):
                 future: Future[_Reports] = Future()
                 future.set_result(_run_tasks(tasks, running.threads))
@@ -137,19 +144,6 @@ def _in_order(
                 yield from zip(batch, future.result(), strict=True)
         for batch, future in waiting:
             yield from zip(batch, future.result(), strict=True)
-
-
-def _batches(members: Iterator[_Member], workers: int) -> Iterator[list[_Member]]:
-    """They start small, since it is not known how much will come."""
-    batch, weight, seen = [], 0, 0
-    for member in members:
-        batch.append(member)
-        weight += weight_of(member.info.size)
-        if weight >= batch_weight(seen, workers):
-            yield batch
-            batch, weight, seen = [], 0, seen + weight
-    if batch:
-        yield batch
 
 
 def _run_tasks(tasks: Sequence[_Task | None], threads: int | None) -> _Reports:
