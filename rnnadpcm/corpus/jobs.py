@@ -63,15 +63,15 @@ def _run(job: Job, options: Options, running: Running, batch: Batch | None) -> R
 
 
 def _link(job: Job, target: str, running: Running) -> Report:
-    """A second way to a folder is a link in the output too."""
-    link = Path(target)
+    """A second way to a folder, and a link to nothing, are links in the output too."""
+    link, warnings = Path(target), () if Path(job.source).exists() else ("it leads to nothing, and is kept as a link",)
     with file_errors(target):
         if link.is_symlink() and link.readlink() == Path(job.detail):
-            return Report(job.source, target, "skipped")
+            return Report(job.source, target, "skipped", warnings=warnings)
         if os.path.lexists(link):
             if not running.overwrite:
                 raise ExistsError.at(target)
             link.unlink()
         link.symlink_to(job.detail, target_is_directory=True)
     sync_folder(str(link.parent))
-    return Report(job.source, target, "copied")
+    return Report(job.source, target, "copied", warnings=warnings)

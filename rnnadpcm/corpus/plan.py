@@ -9,9 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rnnadpcm.audio.signatures import RECORDING_SUFFIXES, STREAM_SUFFIX
 from rnnadpcm.corpus.actions import FileAction, Options, choose
 from rnnadpcm.corpus.folders import Folder, Mirror, parent_of
-from rnnadpcm.corpus.naming import is_tar_name, source_name
+from rnnadpcm.corpus.naming import is_tar_name, source_name, telling_suffix
 from rnnadpcm.corpus.walk import Entry, same_folder, walk
 from rnnadpcm.errors import FileError
 from rnnadpcm.files.coding import EncodeOptions
@@ -113,6 +114,9 @@ class _Planner:
 
     def _job_for(self, entry: Entry) -> Job | None:
         mirror = self._mirror
+        if entry.kind == "dangling" and not self._needs_its_content(entry):
+            target = self._target(entry.relative)
+            return Job("link", entry.path, target, detail=os.readlink(entry.path)) if self._copying else None  # noqa: PTH115
         if entry.problem:
             raise FileError(f"{entry.path}: {entry.problem}")
         if entry.kind == "above":
@@ -127,6 +131,12 @@ class _Planner:
             return Job("link", entry.path, target, detail=way)
         is_empty = self._copying and entry.relative not in self._occupied
         return Job("empty_folder", entry.path, target, new=not os.path.lexists(target)) if is_empty else None
+
+    def _needs_its_content(self, dangling: Entry) -> bool:
+        """Missing streams and audio are errors, but a lossless archive can give back the link in place of audio."""
+        suffix = telling_suffix(dangling.path)
+        codes_audio = isinstance(self._options, EncodeOptions) and not (self._keeps_bytes and self._copying)
+        return suffix in RECORDING_SUFFIXES if codes_audio else suffix == STREAM_SUFFIX
 
     def _for_file(self, entry: Entry) -> Job | None:
         mirror = self._mirror

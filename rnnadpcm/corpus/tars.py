@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from rnnadpcm.corpus.sharing import batches, is_large
 from rnnadpcm.corpus.tar_files import TarWriter, read_members, write_members
 from rnnadpcm.corpus.tar_links import Renamings
 from rnnadpcm.errors import Error, FileError
+from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions
 from rnnadpcm.files.jobs import Report, Running, refuse_audio_name
 from rnnadpcm.system.inputs import File, Input, Scratch, file_errors, name_of
@@ -71,7 +72,9 @@ def run_tar(
             refuse_audio_name(target)
             output = stack.enter_context(open_output(target, overwrite=running.overwrite, source=source))
             tar = stack.enter_context(write_members(output.file, name_of(target)))
-            writer = _Writer(tar, stack.enter_context(closing(Renamings())), source.name, name_of(target))
+            renamings = stack.enter_context(closing(Renamings()))
+            lossy = isinstance(options, EncodeOptions) and not options.keeps_bytes
+            writer = _Writer(tar, renamings, source.name, name_of(target), audio_only, lossy)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rnnadpcm-"))
         members = _unpack(source, out_name, options, folder, copying=bool(writer) and not audio_only)
         damage: list[FileError] = []
@@ -79,7 +82,7 @@ def run_tar(
             members = _until_damage(members, damage)
         for member, report in stack.enter_context(closing(_in_order(members, source.size, running))):
             if writer:
-                report = writer.add(member, report, audio_only=audio_only)
+                report = writer.add(member, report)
             member.remove_scratches()
             if report:
                 yield report
@@ -157,30 +160,44 @@ def _run_task(task: _Task, threads: int | None) -> Report:
         return Report(task.source.name, task.target.name if task.target else None, "failed", error=error)
 
 
+@dataclass(frozen=True)
 class _Writer:
-    def __init__(self, tar: TarWriter, renamings: Renamings, in_name: str, out_name: str) -> None:
-        self._tar, self._renamings, self._in_name, self._out_name = tar, renamings, in_name, out_name
+    tar: TarWriter
+    renamings: Renamings
+    in_name: str
+    out_name: str
+    audio_only: bool
+    lossy: bool
+    """Otherwise the tar may be the only copy, so that even members whose names clash must all be kept."""
 
-    def add(self, member: _Member, report: Report | None, *, audio_only: bool) -> Report | None:
+    def add(self, member: _Member, report: Report | None) -> Report | None:
+        """`report` is that of the member's task, if it had one."""
         info, name, link = member.info, member.name, member.info.linkname
-        shown = f"{self._in_name}/{info.name}"
         if report and report.error:
             return report
-        try:
-            if (info.islnk() or info.issym()) and (renamed := self._renamings.for_link(info)):
-                name, link = renamed
-            elif info.islnk():
-                if audio_only:
-                    return None
-                raise FileError(f"{shown}: it is a hard link to {link}, which is not in the output")
-            self._renamings.add(info.name, name, shown)
-        except FileError as error:
-            return Report(shown, None, "failed", error=error)
+        report = report or Report(f"{self.in_name}/{info.name}", None, "copied")
+        if (info.islnk() or info.issym()) and (renamed := self.renamings.for_link(info)):
+            name, link = renamed
+        elif info.islnk():
+            return (
+                None if self.audio_only else _failed(report, f"it is a hard link to {link}, which is not in the output")
+            )
+        if self.renamings.is_taken(info.name, name):
+            clash = f"its output {name} is also that of an earlier member"
+            if self.lossy:
+                return _failed(report, clash)
+            report = replace(
+                report, warnings=(*report.warnings, f"{clash}; the tar holds both, but unpacking keeps one")
+            )
+        self.renamings.add(info.name, name)
         content = member.task.target if member.task else member.content
         if isinstance(content, Scratch):
             with Path(content).open("rb") as file:
-                self._tar.add(info, name, content=file, size=Path(content).stat().st_size)
+                self.tar.add(info, name, content=file, size=Path(content).stat().st_size)
         else:
-            self._tar.add(info, name, link=link, content=io.BytesIO(content or b""), size=len(content or b""))
-        output = f"{self._out_name}/{name}"
-        return None if info.isdir() else replace(report or Report(shown, output, "copied"), output=output)
+            self.tar.add(info, name, link=link, content=io.BytesIO(content or b""), size=len(content or b""))
+        return None if info.isdir() and not report.warnings else replace(report, output=f"{self.out_name}/{name}")
+
+
+def _failed(report: Report, cause: str) -> Report:
+    return Report(report.file, None, "failed", error=FileError(f"{report.file}: {cause}"))

@@ -1,5 +1,6 @@
 """Listing the files that a command line names, folders included."""
 
+import errno
 import os
 import stat
 from collections import deque
@@ -12,6 +13,8 @@ from rnnadpcm.audio.signatures import RECORDING_SUFFIXES
 from rnnadpcm.corpus.naming import telling_suffix
 from rnnadpcm.system.access import Access
 
+_KEPT_AS_LINK = "the output holds the same link, perhaps from when it led to nothing; delete that link"
+
 
 class Entry(NamedTuple):
     path: str
@@ -20,8 +23,8 @@ class Entry(NamedTuple):
     size: int = 0
     named: bool = False
     """Whether the user named the file itself, and not a folder above it."""
-    kind: Literal["file", "folder", "repeat", "above"] = "file"
-    """A repeat leads to a folder that has been listed, and "above" to one that holds the tree. Neither is entered."""
+    kind: Literal["file", "folder", "repeat", "above", "dangling"] = "file"
+    """The last three are links that are not followed: to a listed folder, to one above the tree, and to nothing."""
     problem: str | None = None
     access: Access | None = None
     first_place: str = ""
@@ -51,8 +54,13 @@ def walk(inputs: Sequence[str], out_dir: str | None = None) -> Iterator[Entry]:
 
 def find_recordings(inputs: Sequence[str]) -> list[Entry]:
     """The files that were named, those in folders whose extension is one for audio or streams, and any problems."""
-    entries = {entry.path: entry for entry in walk(inputs) if entry.kind == "file"}.values()
-    return [each for each in entries if each.named or each.problem or telling_suffix(each.path) in RECORDING_SUFFIXES]
+    return list({entry.path: entry for entry in walk(inputs) if _may_be_recording(entry)}.values())
+
+
+def _may_be_recording(entry: Entry) -> bool:
+    if entry.kind == "file" and (entry.named or entry.problem):
+        return True
+    return entry.kind in ("file", "dangling") and telling_suffix(entry.path) in RECORDING_SUFFIXES
 
 
 def same_folder(one: str, other: str) -> bool:
@@ -78,6 +86,8 @@ class _Tree:
         while waiting or links:
             entry, real = waiting.pop() if waiting else links.popleft()
             entry, children = self._enter(entry, real) if entry.kind == "folder" else (entry, [])
+            if entry.kind in ("file", "folder") and self._was_kept_as_link(entry):
+                entry, children = entry._replace(kind="file", problem=_KEPT_AS_LINK), []
             yield entry
             links.extend(child for child in children if _is_linked_folder(child[0]) and not entry.in_output)
             waiting.extend(child for child in reversed(children) if not _is_linked_folder(child[0]))
@@ -100,6 +110,15 @@ class _Tree:
         mirror = self._out_dir and os.path.join(self._out_dir, repeat.relative)
         return bool(mirror and os.path.isdir(mirror) and not os.path.islink(mirror))
 
+    def _was_kept_as_link(self, entry: Entry) -> bool:
+        """Then its outputs would be written through that link, beside their sources."""
+        if entry.barriers is None or not self._out_dir:
+            return False
+        mirror = os.path.join(self._out_dir, entry.relative)
+        if not os.path.islink(mirror) or same_folder(os.path.dirname(mirror), os.path.dirname(entry.path)):
+            return False
+        return os.readlink(mirror) == os.readlink(entry.path)
+
     def _child(self, folder: Entry, real_folder: str, name: str) -> tuple[Entry, str]:
         path, real = os.path.join(folder.path, name), os.path.join(real_folder, name)
         entry = Entry(path, f"{folder.relative}/{name}".lstrip("/"), in_output=folder.in_output)
@@ -109,7 +128,8 @@ class _Tree:
                 status, real = os.stat(path), os.path.realpath(path)
                 entry = entry._replace(barriers=self._barriers(real), leaves_tree=not _holds(self._root, real))
         except OSError as error:
-            return entry._replace(problem=error.strerror), real
+            dangling = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP) and os.path.islink(path)
+            return entry._replace(kind="dangling" if dangling else "file", problem=error.strerror), real
         if stat.S_ISREG(status.st_mode):
             return entry._replace(size=status.st_size, access=Access.of(status)), real
         if not stat.S_ISDIR(status.st_mode):

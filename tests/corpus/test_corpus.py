@@ -61,10 +61,11 @@ def test_audio_only_and_a_lossy_container(cli, tree, speech):
 def test_bad_files_are_reported_and_the_rest_go_on(cli, tree):
     Path("in/a/text.wav").write_text("not audio")
     Path("in/phone.m4a").write_bytes(b"\0\0\0\x1cftypM4A ")
-    Path("in/dangling.txt").symlink_to("nowhere")
+    for name in "dangling.wav", "dangling.txt":
+        Path("in", name).symlink_to("nowhere")
     result = cli("encode", "--json", "--audio-only", "in", "out", status=1)
     failed = {name for name, status in statuses(result).items() if status == "failed"}
-    assert failed == {"in/a/text.wav", "in/phone.m4a", "in/dangling.txt"}
+    assert failed == {"in/a/text.wav", "in/phone.m4a", "in/dangling.wav"}
     assert all(f"error: {name}: " in result.stderr for name in failed)
     assert set(contents("out")) == STREAMS
 

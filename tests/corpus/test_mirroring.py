@@ -69,6 +69,42 @@ def test_any_tree_comes_back_byte_for_byte(cli, put, talk, jobs):
         assert cli(*command, jobs).stderr.splitlines()[-1].split(";")[0].split(" ", 1)[1] == "skipped as done"
 
 
+def test_links_to_nothing_come_back_as_links(cli, put):
+    put("A/a.wav")
+    ways = {"gone.wav": "../raw/gone.wav", "notes": "./a.wav/x", "loop": "loop"}
+    for link, way in ways.items():
+        Path("A", link).symlink_to(way)
+    for _ in range(2):
+        assert cli("encode", "--lossless", "A", "B").stderr.count("leads to nothing, and is kept as a link") == 3
+    assert cli("test", "B").stderr.startswith("1 ok;")
+    cli("decode", "B", "C")
+    assert {link: os.readlink(f"C/{link}") for link in ways} == ways  # noqa: PTH115
+
+
+def test_a_link_to_missing_audio_or_a_missing_stream_is_an_error(cli, put):
+    put("A/a.wav")
+    Path("A/gone.wav").symlink_to("nowhere")
+    assert "A/gone.wav: No such file" in cli("encode", "A", "B", status=1).stderr
+    Path("B/gone.wav.rna").symlink_to("nowhere")
+    for command in ("test", "B"), ("decode", "B", "C"), ("encode", "--lossless", "B", "D"):
+        assert "B/gone.wav.rna: No such file" in cli(*command, status=1).stderr
+
+
+@pytest.mark.parametrize("way", ["../drive", "../drive/b.wav", "../drive/notes.txt"])
+def test_a_kept_link_that_comes_alive_is_not_written_through(cli, put, way):
+    put("A/a.wav")
+    Path("A/far").symlink_to(way)
+    cli("encode", "--lossless", "A", "B")
+    put("drive/b.wav")
+    put("drive/notes.txt", b"words")
+    assert "delete that link" in cli("encode", "--lossless", "A", "B", status=1).stderr
+    assert set(contents("drive")) == {"b.wav", "notes.txt"}
+    Path("B/far").unlink()
+    cli("encode", "--lossless", "A", "B")
+    cli("decode", "B", "C")
+    assert_same("A", "C")
+
+
 def test_an_empty_tree_comes_back(cli):
     Path("A").mkdir()
     cli("encode", "--lossless", "A", "B")

@@ -108,6 +108,15 @@ def test_a_bad_member_is_reported_and_the_rest_go_on(cli, wav, talk):
     assert [name for name, _ in unpack("out.tar")] == ["a.wav.rna"]
 
 
+def test_a_lossless_tar_keeps_members_whose_names_clash(cli, wav):
+    members = [("d.wav", wav), ("d.wav.rna", (tarfile.DIRTYPE, "")), ("gone", (tarfile.SYMTYPE, "nowhere"))]
+    members += [("e.wav.rna", (tarfile.SYMTYPE, "nowhere")), ("e.wav", wav), ("twice", b"words"), ("twice", wav)]
+    Path("in.tar").write_bytes(pack(members))
+    assert cli("encode", "--lossless", "in.tar", "out.tar").stderr.count("the tar holds both") == 2
+    cli("decode", "out.tar", "back.tar")
+    assert unpack("back.tar") == members
+
+
 DAMAGE = {
     "cut in a member": lambda data, second: data[: second + 2000],
     "cut between members": lambda data, second: data[:second],
