@@ -1,44 +1,34 @@
-"""The format documents suffice: a decoder written from them alone agrees with the product, bit for bit."""
+"""The format pages suffice: a decoder written from them alone agrees with the product, bit for bit."""
 
-from pathlib import Path
-
-import numpy as np
 import pytest
 import reference_decoder
+from reference_decoder.__main__ import GOLDEN, STREAMS, hashes_of, name_of, recorded_hashes
 
 import rnnadpcm
 
-GOLDEN = Path(__file__).parents[1] / "golden"
-# The reference decoder manages only a few thousand samples a second.
-MOST_SAMPLES = 6000
+# The reference decoder manages only a few thousand samples a second. `python -m reference_decoder` takes the rest.
+SHORT_STREAMS = [path for path in STREAMS if not path.name.startswith("long-")]
 
 
-def is_short(path):
-    info = rnnadpcm.info(path)
-    return info.frames * info.channels <= MOST_SAMPLES
+@pytest.mark.parametrize("folder", [GOLDEN, GOLDEN / "format2"], ids=["format 1", "format 2"])
+def test_there_are_enough_short_streams(folder):
+    assert sum(path.parent == folder for path in SHORT_STREAMS) >= 30
 
 
-SHORT_STREAMS = sorted(filter(is_short, GOLDEN.glob("*.rna")))
-
-
-def test_there_are_enough_short_streams():
-    assert len(SHORT_STREAMS) >= 10
-
-
-@pytest.mark.parametrize("path", SHORT_STREAMS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SHORT_STREAMS, ids=name_of)
 def test_agrees_with_the_product(path):
-    data = path.read_bytes()
-    expected, expected_rate = rnnadpcm.decode(data, dtype="float32", always_2d=True)
-    samples, rate = reference_decoder.decode(data)
-    assert rate == expected_rate
-    np.testing.assert_array_equal(samples, expected, strict=True)
+    contents, info = reference_decoder.decode(path.read_bytes()), rnnadpcm.info(path)
+    assert hashes_of(contents) == recorded_hashes(path)
+    assert contents.rate == info.rate
+    assert {key.decode(): text.decode(errors="surrogateescape") for key, text in contents.tags.items()} == info.tags
 
 
-def test_refuses_any_altered_byte():
-    data = (GOLDEN / "three-frames.rna").read_bytes()
-    reference_decoder.decode(data)
+@pytest.mark.parametrize("name", ["three-frames.rna", "format2/three-frames.rna", "format2/stored-not-audio.rna"])
+def test_refuses_any_altered_byte(name):
+    data = (GOLDEN / name).read_bytes()
     for place in range(len(data)):
         altered = bytearray(data)
         altered[place] ^= 1
-        with pytest.raises(reference_decoder.InvalidStream):
+        is_version = place == 4
+        with pytest.raises(reference_decoder.NeedsNewerRelease if is_version else reference_decoder.InvalidStream):
             reference_decoder.decode(altered)

@@ -67,3 +67,17 @@ def tail(z):
         g = g * g
     b = 1 / (1 + g)
     return 1 - b if z < 0 else b
+
+
+def level(p):
+    """Eq. B5 of format-envelope.md, for an array."""
+    half, exponent = np.frexp(np.fmax(p, 2**-24))
+    f = half * 2 - 1
+    return (exponent - 1).astype(f32) + (f + 11 / 32 * (f * (1 - f)))
+
+
+def power(levels):
+    """Eq. B5, the other way."""
+    e = np.floor(levels)
+    f = levels - e
+    return np.ldexp(1 + (f - 11 / 32 * (f * (1 - f))), e.astype(int))

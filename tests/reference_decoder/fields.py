@@ -1,4 +1,4 @@
-"""The notation of format-1.md: fields, checksums, and what it means to be invalid."""
+"""The notation of format.md: fields, checksums, and the two ways in which a stream is refused."""
 
 import zlib
 
@@ -9,14 +9,33 @@ class InvalidStream(Exception):
     pass
 
 
+class NeedsNewerRelease(Exception):
+    pass
+
+
 def require(condition, what):
     if not condition:
         raise InvalidStream(f"bad {what}")
 
 
+def known(condition, what):
+    if not condition:
+        raise NeedsNewerRelease(f"unknown {what}")
+
+
+def may_be_skipped(kind):
+    return ord(kind) & 32
+
+
 def checksum_of_samples(samples):
-    # Adding +0 turns -0 into +0.
-    return zlib.crc32((samples + np.float32(0)).astype("<f4").tobytes())
+    return zlib.crc32(np.where(samples == 0, 0, samples).astype(samples.dtype.newbyteorder("<")).tobytes())
+
+
+def inflate(data):
+    try:
+        return zlib.decompress(data, wbits=-15)
+    except zlib.error:
+        raise InvalidStream("bad deflate stream") from None
 
 
 class Fields:
@@ -33,7 +52,7 @@ class Fields:
         return self.data.startswith(mark, self.position)
 
     def take(self, size):
-        require(size <= self.left(), "length")
+        require(0 <= size <= self.left(), "length")
         self.position += size
         return self.data[self.position - size : self.position]
 
@@ -43,9 +62,12 @@ class Fields:
     def unsigned(self, bits):
         return int.from_bytes(self.take(bits // 8), "little")
 
+    def kind(self):
+        return chr(self.unsigned(8))
+
     def varint(self):
         number = 0
-        for place in range(6):
+        for place in range(9):
             byte = self.unsigned(8)
             number += (byte & 127) << (7 * place)
             if byte < 128:

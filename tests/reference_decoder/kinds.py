@@ -25,23 +25,32 @@ def unit_of(u):
     return 2.0 ** (u - 10)
 
 
+def step_of(rung, fine, unit):
+    """Eq. 4"""
+    require(-20 <= rung <= 34, "rung")
+    return f32(max(unit, (255 + fine) / 256 * (181 / 128 if rung % 2 else 1) * 2.0 ** (rung // 2)))
+
+
 def nearest_multiple(mean, unit):
     return clamp(round(mean / unit), -(2**24), 2**24) * unit
 
 
 class Kind:
-    """A subclass sets `steps`, a float32 for each sample, and defines origin_and_gain."""
+    """A subclass sets `step`, a float32, and defines origin_and_gain."""
 
     levels = None
     strength = 0
 
-    def d(self, t, scale):
-        return self.steps[t]
+    def step_at(self, t):
+        return self.step
 
-    def read_value(self, decoder, t, mean, scale):
+    def d(self, step, scale):
+        return step
+
+    def read_value(self, decoder, step, mean, scale):
         """Step 3 of the loop. Returns the sample's value, below and above."""
         mean, scale = float(mean), float(scale)
-        origin, gain = self.origin_and_gain(t, mean, scale)
+        origin, gain = self.origin_and_gain(float(step), mean, scale)
         lowest, highest = (0, len(self.levels) - 1) if self.levels else (-(2**25), 2**25)
 
         def level(k):
@@ -69,11 +78,11 @@ class Exact(Kind):
     def __init__(self, decoder, length):
         u, e = decoder.list(2)
         self.unit = unit_of(u)
-        self.steps = np.full(length, self.unit * (2 * e - 1), f32)
-        require(self.steps[0] <= 2**18, "step")
+        self.step = f32(self.unit * (2 * e - 1))
+        require(self.step <= 2**18, "step")
 
-    def origin_and_gain(self, t, mean, scale):
-        return nearest_multiple(mean, self.unit), float(self.steps[t])
+    def origin_and_gain(self, step, mean, scale):
+        return nearest_multiple(mean, self.unit), step
 
 
 class ValueSet(Kind):
@@ -85,9 +94,9 @@ class ValueSet(Kind):
         integers = list(accumulate(gaps, initial=signed(v)))
         require(all(abs(n) <= 2**24 and abs(n * unit) <= 65536 for n in integers), "level")
         self.levels = [n * unit for n in integers]
-        self.steps = np.full(length, min(gaps) * unit, f32)
+        self.step = f32(min(gaps) * unit)
 
-    def origin_and_gain(self, t, mean, scale):
+    def origin_and_gain(self, step, mean, scale):
         return 0.0, 1.0
 
 
@@ -96,37 +105,35 @@ class Lossy(Kind):
         u, batches, fine = decoder.list(3)
         self.unit = unit_of(u)
         require(batches <= 4096 and fine <= 256, "batches or fine")
-        segment = 16 * batches
-        rungs = list(accumulate(signed(n) for n in decoder.list(math.ceil(length / segment))))
-        require(all(-20 <= rung <= 34 for rung in rungs), "rung")
+        self.segment = 16 * batches
+        rungs = accumulate(signed(n) for n in decoder.list(math.ceil(length / self.segment)))
+        self.steps = np.repeat([step_of(rung, fine, self.unit) for rung in rungs], self.segment)[:length]
         self.smoother, self.strength = (n - 1 for n in decoder.list(2))
         require(self.smoother <= 3 and self.strength <= 31, "smoother or strength")
 
-        # Eq. 4
-        steps = [(255 + fine) / 256 * (181 / 128 if rung % 2 else 1) * 2.0 ** (rung // 2) for rung in rungs]
-        self.steps = np.repeat(np.maximum(steps, self.unit), segment)[:length].astype(f32)
+    def step_at(self, t):
+        return self.steps[t]
 
-    def origin_and_gain(self, t, mean, scale):
-        step = float(self.steps[t])
+    def origin_and_gain(self, step, mean, scale):
         return nearest_multiple(mean, self.unit) if step == self.unit else mean, step
 
 
 class FixedRate(Kind):
     def __init__(self, decoder, length):
-        (self.bits,) = decoder.list(1)
-        require(self.bits in FIXED_RATE_NUMBERS, "bits")
-        numbers = FIXED_RATE_NUMBERS[self.bits]
-        self.levels = sorted(sign * n / 32 for n in numbers for sign in (-1, 1))
-        self.steps = np.full(length + 32, 2 * numbers[0] / 32, f32)
+        stretch, self.bits = divmod(*decoder.list(1), 8)
+        require(self.bits in FIXED_RATE_NUMBERS and stretch <= 128, "bits or stretch")
+        positive = [n * (stretch or 32) / 1024 for n in FIXED_RATE_NUMBERS[self.bits]]
+        self.levels = sorted(sign * level for level in positive for sign in (-1, 1))
+        self.step = f32(2 * positive[0])
 
-    def d(self, t, scale):
-        return min(self.steps[t] * scale, f32(2**18))
+    def d(self, step, scale):
+        return min(step * scale, f32(2**18))
 
-    def origin_and_gain(self, t, mean, scale):
+    def origin_and_gain(self, step, mean, scale):
         return mean, scale
 
     def read_index(self, decoder, first, lowest, highest):
-        return decoder.symbol(lambda k: k * 2 ** (40 - self.bits), lowest, highest)
+        return decoder.uniform(self.bits)
 
 
 PREDICTED_KINDS = {2: Exact, 3: ValueSet, 4: Lossy, 5: FixedRate}

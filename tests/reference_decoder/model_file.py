@@ -1,4 +1,4 @@
-"""The model file, and the smoothers' weights."""
+"""format-signal.md, "The model file", and the weights of the smoothers and of the envelope."""
 
 import math
 from pathlib import Path
@@ -6,10 +6,19 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .fields import Fields, require
+from .fields import Fields, known, require
 
 MODELS = Path(__file__).parents[2] / "rnnadpcm" / "models"
-BUILT_IN = ["rnn-8k.rnam", "rnn-16k.rnam", "paper.rnam"]
+PAPER_ARCHITECTURE = 3
+# By architecture: taps, echo taps, lags, the first lag, and whether the pitch comes from two peaks.
+RNN_SIZES = {
+    1: (16, 64, 128, 20, False),
+    2: (32, 64, 256, 37, False),
+    4: (16, 64, 128, 20, False),
+    5: (32, 64, 256, 37, True),
+    6: (32, 128, 384, 52, True),
+    7: (32, 256, 768, 104, True),
+}
 
 # Names, shape and bounds, in file order.
 RNN = [
@@ -20,6 +29,15 @@ RNN = [
     ("spread spread_skip", (32,), -16, 16),
     ("mean_skip", (16,), -16, 16),
 ]
+# What later architectures have as parameters.
+RNN_CONSTANTS = {
+    "power_rates": [0.25, 0.5, 0.1, 0.02, 0.02, 0.1, 0.1],
+    "average_rates": [0.2, 0.03, 0.004],
+    "power_shares": [0.42, 0.28, 0.3, 0.003],
+    "trust_shares": [0.6, 0.4, 0.2],
+    "echo_taper": [1] * 64,
+    "skip_rates": [0, 0],
+}
 PAPER = [
     ("spread_rates spread_shares", (4,), 2**-10, 1),
     ("step_share", (), 2**-10, 1),
@@ -32,34 +50,65 @@ PAPER = [
     ("start_hidden", (3, 5), -16, 16),
     ("start_output", (3,), -16, 16),
 ]
-SMOOTHER = [
-    ("hidden", (16, 20), -math.inf, math.inf),
-    ("biases", (16,), -math.inf, math.inf),
-    ("output", (16, 3), -math.inf, math.inf),
-    ("offsets", (3,), -math.inf, math.inf),
-]
+SMOOTHER = {"hidden": (16, 20), "biases": (16,), "output": (16, 3), "offsets": (3,)}
+ENVELOPE = {
+    "first": (24, 32),
+    "first_biases": (32,),
+    "second": (32, 16),
+    "second_biases": (16,),
+    "output": (2, 16),
+    "output_biases": (2,),
+}
+
+
+def later_rnn(echo_taps):
+    return [
+        *RNN,
+        ("power_rates", (7,), 2**-10, 1),
+        ("average_rates", (3,), 2**-10, 1),
+        ("power_shares", (4,), 2**-10, 1),
+        ("trust_shares", (3,), 2**-5, 4),
+        ("echo_taper", (echo_taps,), 2**-6, 16),
+        ("skip_rates", (2,), 0, 2**-6),
+    ]
 
 
 def find_model(name, embedded):
-    files = [embedded] if embedded else [(MODELS / file).read_bytes() for file in BUILT_IN]
-    named = [file for file in files if file[-4:] == name]
-    require(named, "model name")
-    return read_model(named[0])
+    if embedded:
+        require(embedded[-4:] == name and len(embedded) <= 65536, "model name or size")
+        return read_model(embedded)
+    built_in = {file[-4:]: file for file in map(Path.read_bytes, MODELS.glob("*.rnam"))}
+    known(name in built_in, "built-in model")
+    return read_model(built_in[name])
 
 
 def read_model(data):
     fields = Fields(data)
     require(fields.take(4) == b"RNAM" and fields.unsigned(8) == 1, "magic or version of the model")
     architecture = fields.unsigned(8)
-    require(architecture in (1, 2, 3), "architecture")
-    parameters = read_parameters(fields, PAPER if architecture == 3 else RNN)
+    if architecture == PAPER_ARCHITECTURE:
+        parameters = read_parameters(fields, PAPER)
+    elif architecture in (1, 2):
+        parameters = read_parameters(fields, RNN) | {name: np.float32(n) for name, n in RNN_CONSTANTS.items()}
+    else:
+        known(architecture in RNN_SIZES, "architecture")
+        parameters = read_parameters(fields, later_rnn(RNN_SIZES[architecture][1]))
     fields.checksum(0, 0, "the model")
     require(not fields.left(), "size of the model")
     return SimpleNamespace(architecture=architecture, **parameters)
 
 
 def read_smoother(number):
-    return SimpleNamespace(**read_parameters(Fields((MODELS / f"smoother-{number}.f16").read_bytes()), SMOOTHER))
+    return read_weights(Fields((MODELS / f"smoother-{number}.f16").read_bytes()), SMOOTHER)
+
+
+def read_envelope_networks():
+    fields = Fields((MODELS / "envelope-0.f16").read_bytes())
+    return [read_weights(fields, ENVELOPE) for _ in range(4)]
+
+
+def read_weights(fields, shapes):
+    return SimpleNamespace(**read_parameters(fields, [(*entry, -math.inf, math.inf) for entry in shapes.items()]))
 
 
 def read_parameters(fields, table):

@@ -12,6 +12,7 @@ class RangeDecoder:
         self.bits = (byte >> place & 1 for byte in data for place in reversed(range(8)))
         self.low = self.next_bits(63)
         self.range = 2**63
+        self.bytes_passed = 0
 
     def next_bits(self, quantity):
         number = 0
@@ -37,13 +38,14 @@ class RangeDecoder:
         while self.range <= 2**55:
             self.range *= 256
             self.low = self.low * 256 + self.next_bits(8)
+            self.bytes_passed += 1
         return lowest
+
+    def uniform(self, bits):
+        return self.symbol(lambda k: k * (COUNTS >> bits), 0, 2**bits - 1)
 
     def bit(self, split):
         return self.symbol(lambda k: (0, split, COUNTS)[k], 0, 1)
-
-    def plain_bit(self):
-        return self.bit(COUNTS // 2)
 
     def counted_bit(self, context):
         n0, n1 = context
@@ -58,12 +60,16 @@ class RangeDecoder:
             length += 1
         n = 1
         for _ in range(length):
-            n = 2 * n + (self.counted_bit(contexts[length, n]) if n < 16 else self.plain_bit())
+            n = 2 * n + (self.counted_bit(contexts[length, n]) if n < 16 else self.uniform(1))
         return n
 
     def list(self, quantity):
-        contexts = defaultdict(lambda: [0, 0])
+        contexts = fresh_contexts()
         return [self.number(contexts) for _ in range(quantity)]
+
+
+def fresh_contexts():
+    return defaultdict(lambda: [0, 0])
 
 
 def signed(n):

@@ -4,9 +4,8 @@ import numpy as np
 
 from .arithmetic import clamp, dot, f32, join, log2, mix, push, tail, total, vector, zeros
 from .linear_unit import LinearUnit
-
-# Taps, lags and first lag, by architecture.
-SIZES = {1: (16, 128, 20), 2: (32, 256, 37)}
+from .model_file import RNN_SIZES
+from .pitch import AllLags, TwoPeaks
 
 
 def follow(x, rate, target):
@@ -16,30 +15,24 @@ def follow(x, rate, target):
 class Rnn:
     def __init__(self, model, length):
         self.model = model
-        taps, self.lags, self.first_lag = SIZES[model.architecture]
-        # Copies, because these adapt and the next channel starts afresh.
-        self.hidden, self.gates = model.hidden.copy(), model.gates.copy()
-        self.spread, self.spread_skip = model.spread.copy(), model.spread_skip.copy()
+        taps, echo_taps, lags, first_lag, two_peaks = RNN_SIZES[model.architecture]
+        self.pitch = (TwoPeaks if two_peaks else AllLags)(lags, first_lag, model.pitch_decay, length)
+        self.hidden, self.gates, self.spread, self.mean_skip = model.hidden, model.gates, model.spread, model.mean_skip
+        self.spread_skip = model.spread_skip.copy()  # The only one that is changed in place
 
         self.recent = self.fast = self.medium = self.slow = self.level = f32(100)
-        self.pitch_error = self.surprise = self.trust = self.energy = f32(100)
+        self.pitch_error = self.surprise = self.trust = f32(100)
         self.scale = f32(10)
-        self.disagreement = self.voicing = f32(1)
+        self.disagreement = f32(1)
         self.agreement = self.now = self.next = self.correction = self.stretch = f32(0)
         self.samples, self.periodic = zeros(2, taps)
         self.averages = zeros(3, taps)
-        self.errors, self.echo_weights = zeros(2, 64)
-        self.correlations, self.lag_weights = zeros(2, self.lags)
-        # Negative times index from the end, where these stay 0.
-        self.R, self.Y, self.V, self.I = zeros(4, length + self.first_lag + self.lags)
+        self.errors, self.echo_weights = zeros(2, echo_taps)
         self.main, self.short = LinearUnit(taps), LinearUnit(8)
         self.kept = []
 
-    def lagged(self, series, t):
-        return series[t - self.first_lag - np.arange(self.lags)]
-
     def predict(self, t, d):
-        main, short = self.main, self.short
+        main, short, pitch = self.main, self.short, self.pitch
 
         # Eq. 11
         u, w = join(self.samples[:-1], [self.next]), join(self.samples[:7], [self.next])
@@ -48,20 +41,21 @@ class Rnn:
         self.linear, self.short_linear = dot(main.weights, u), dot(short.weights, w)
         guesses = join([self.short_linear], total((self.averages * u).T))
         self.echo = dot(self.echo_weights, self.errors)
-        repeat = dot(self.lag_weights, self.lagged(self.Y, t))
+        repeat = pitch.weighted(pitch.Y, t)
         novel = repeat - dot(main.weights, join(self.periodic[:-1], zeros(1)))
         periodic_miss = self.periodic[0] - self.samples[0]
         self.periodic = push(self.periodic, repeat)
         before, self.now = self.now, self.next
-        self.next = dot(self.lag_weights, self.lagged(self.R, t + 1))
-        pitch_power = dot(self.lag_weights, self.lagged(self.V, t + 1))
+        self.next = pitch.weighted(pitch.R, t + 1)
+        pitch_power = pitch.weighted(pitch.V, t + 1)
 
         # Eq. 12
-        power = (0.42 * self.fast + 0.28 * self.medium) + (0.3 * pitch_power + 0.003 * (d * d))
+        s = self.model.power_shares
+        power = (s[0] * self.fast + s[1] * self.medium) + (s[2] * pitch_power + s[3] * (d * d))
         self.base = np.sqrt(power)
-        pitch = vector(self.echo, novel, periodic_miss, before, self.now, self.next)
+        echoes = vector(self.echo, novel, periodic_miss, before, self.now, self.next)
         signed = join(
-            join(guesses - self.linear, pitch, self.errors[:3]) / self.base,
+            join(guesses - self.linear, echoes, self.errors[:3]) / self.base,
             vector(self.linear, self.samples[0]) / np.sqrt(self.level + power),
             [self.correction],
         )
@@ -72,14 +66,14 @@ class Rnn:
         ratios = join(powers * (1 / power), vector(main.novelty, short.novelty) * (8 / self.trust) + 0.01)
         even = join(
             log2(ratios) * 0.35,
-            log2(vector(self.voicing, power)) * 0.1,
+            log2(vector(pitch.voicing, power)) * 0.1,
             vector(main.weights[-1] * 2, self.agreement / self.disagreement, self.stretch, 1),
         )
         inputs = join(abs(signed), clamp(even, -4, 4))
 
         # Eq. 13
         units, gated = np.fmax(mix(self.hidden, inputs), 0), mix(self.gates, signed)
-        self.correction = clamp(dot(units, gated) + dot(signed, self.model.mean_skip), -16, 16)
+        self.correction = clamp(dot(units, gated) + dot(signed, self.mean_skip), -16, 16)
         self.stretch = clamp(dot(units, self.spread) + dot(inputs, self.spread_skip), -16, 16)
         self.mean = clamp(self.linear + self.base * self.correction, -32768, 32768)
         self.scale = (0.5 * self.base) * (self.stretch + np.sqrt(1 + self.stretch * self.stretch))
@@ -96,48 +90,41 @@ class Rnn:
         error = y - self.linear
         p = error * error + 1e-6
         residual = error + main.weights[-1] * self.now
-        deviation = np.sqrt((0.6 * self.recent + 0.4 * p) + 0.2 * (d * d))
+        s = model.trust_shares
+        deviation = np.sqrt((s[0] * self.recent + s[1] * p) + s[2] * (d * d))
         self.trust = deviation * np.sqrt(deviation)
         main.correct(t, self.trust, error, model.forget)
         self.short.correct(t, self.trust, y - self.short_linear, model.short_forget)
-        self.averages = follow(self.averages, vector(0.2, 0.03, 0.004)[:, None], main.weights)
+        self.averages = follow(self.averages, model.average_rates[:, None], main.weights)
         echo_gain = model.echo_rate * (error - self.echo) / ((self.slow + self.medium) + p)
-        self.echo_weights = clamp(self.echo_weights + self.errors * echo_gain, -1, 1)
+        self.echo_weights = clamp(self.echo_weights + (self.errors * model.echo_taper) * echo_gain, -1, 1)
         self.errors, self.samples = push(self.errors, error), push(self.samples, y)
 
         # Eq. 15
         q = (self.short_linear - self.linear) * (1 / self.base)
         self.agreement = follow(self.agreement, 0.02, q * (error * (1 / self.base)) + 1e-6)
         self.disagreement = follow(self.disagreement, 0.02, q * q + 0.01)
-        self.recent = follow(self.recent, 0.25, p)
-        self.fast = follow(self.fast, 0.5, p)
-        self.medium = follow(self.medium, 0.1, p)
-        self.slow = follow(self.slow, 0.02, p)
-        self.level = follow(self.level, 0.02, y * y + 1e-6)
-        self.pitch_error = follow(self.pitch_error, 0.1, (residual - self.now) * (residual - self.now) + 1e-6)
-        self.surprise = follow(self.surprise, 0.1, (y - self.mean) * (y - self.mean) + 1e-6)
+        sizes = vector(error, error, error, error, y, residual - self.now, y - self.mean)
+        powers = vector(self.recent, self.fast, self.medium, self.slow, self.level, self.pitch_error, self.surprise)
+        powers = follow(powers, model.power_rates, sizes * sizes + 1e-6)
+        self.recent, self.fast, self.medium, self.slow, self.level, self.pitch_error, self.surprise = powers
 
-        # Eq. 16
-        keep = 1 - model.pitch_decay
-        self.energy = keep * self.energy + (residual * residual + 1e-3)
-        self.R[t], self.Y[t], self.V[t], self.I[t] = residual, y, self.fast, 1 / self.energy
-        self.correlations = (self.correlations * keep + 1e-6) + self.lagged(self.R, t) * residual
-        if t % 4 == 0:
-            m = np.fmax(self.correlations, 0)
-            m = np.fmax((m * self.I[t]) * (m * self.lagged(self.I, t)), 1e-3)
-            for _ in range(2):
-                m = m * m
-            self.voicing = total(m)
-            self.lag_weights = m * (1 / self.voicing)
+        self.pitch.learn(t, residual, y, self.fast)
 
     def adapt(self, start, belows, aboves, scales):
+        scored = {t: scores(belows[t], aboves[t], scales[t]) for t in range(start, start + 16)}
         for pair in (start, start + 4), (start + 8, start + 12):
-            (hidden, gates), (next_hidden, next_gates) = (
-                self.adapt_to_sample(t, *scores(belows[t], aboves[t], scales[t])) for t in pair
-            )
+            (hidden, gates), (next_hidden, next_gates) = (self.adapt_to_sample(t, *scored[t]) for t in pair)
             # Eq. 19
             self.hidden = self.hidden + (hidden + next_hidden)
             self.gates = self.gates + (gates + next_gates)
+
+        # Eq. 19a
+        rates = self.model.skip_rates
+        for t, (mean_score, spread_score) in scored.items():
+            signed, inputs, _, _ = self.kept[t]
+            self.mean_skip = self.mean_skip + signed * (rates[0] * mean_score)
+            self.spread_skip = self.spread_skip + inputs * (rates[1] * spread_score)
 
     def adapt_to_sample(self, t, mean_score, spread_score):
         """Eq. 18. Returns this sample's terms of eq. 19."""

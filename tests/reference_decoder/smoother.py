@@ -5,29 +5,33 @@ import math
 import numpy as np
 
 from .arithmetic import f32, join, log2, sum_in_order, zeros
+from .fourier import smoother_tables, transform
 from .model_file import read_smoother
 
 
-def smooth(kind, values, means, scales, taps):
+def smooth(kind, strands):
+    values = join(*(strand.values for strand in strands))
     weights = read_smoother(kind.smoother)
     size = 256 if kind.smoother < 2 else 512
     half, length, steps = size // 2, len(values), kind.steps
-    cos, sin = tables(size)
+    cos, sin = smoother_tables(size)
 
-    # Both start half a frame before sample 0.
-    padded = np.pad(signals(values, means, scales, steps, taps), ((0, 0), (half, size)))
+    # Both start half a window before sample 0.
+    padded = np.pad(np.hstack([signals(strand, steps[strand.start :]) for strand in strands]), ((0, 0), (half, size)))
     estimate = zeros(half + length + size)
     for start in range(0, half + length, half):
-        estimate[start : start + size] += frame(padded[:, start : start + size], weights, cos, sin)
+        estimate[start : start + size] += window(padded[:, start : start + size], weights, cos, sin)
     estimate = estimate[half : half + length]
 
     # Eq. 24
     return np.where(steps > kind.unit, values + (estimate * steps) * (kind.strength / 16), values)
 
 
-def signals(values, means, scales, steps, taps):
+def signals(strand, steps):
     """Eq. 20"""
+    values, means, scales, taps = strand.values, strand.means, strand.scales, np.array(strand.taps)
     length, quantity = taps.shape
+    steps = steps[:length]
     e = values - means
     own = e / ((3 * (scales * scales) + (1 / 6) * (e * e)) + (1 / 12) * (steps * steps))
     later = zeros(length)
@@ -38,28 +42,8 @@ def signals(values, means, scales, steps, taps):
     return np.array([values / steps, own * steps, (later - own) * steps])
 
 
-def tables(size):
-    angles = np.pi * np.arange(size) / size
-    return [(np.rint(function(angles) * 2**20) / 2**20).astype(f32) for function in (np.cos, np.sin)]
-
-
-def transform(re, im, cos, sin):
-    """Eq. 21"""
-    size = len(re)
-    stages = size.bit_length() - 1
-    order = [int(f"{n:0{stages}b}"[::-1], 2) for n in range(size)]
-    re, im = re[order], im[order]
-    for h in (2**stage for stage in range(stages)):
-        i = np.flatnonzero(np.arange(size) % (2 * h) < h)
-        j, k = i + h, i % (2 * h)
-        c, s = cos[k * size // h], sin[k * size // h]
-        p, q = re[j] * c + im[j] * s, im[j] * c - re[j] * s
-        re[i], im[i], re[j], im[j] = re[i] + p, im[i] + q, re[i] - p, im[i] - q
-    return re, im
-
-
-def frame(x, weights, cos, sin):
-    """Return what one frame of the three signals adds to the estimate."""
+def window(x, weights, cos, sin):
+    """Return what one window of the three signals adds to the estimate."""
     size = len(sin)
     half = size // 2
 
