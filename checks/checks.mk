@@ -6,7 +6,7 @@ NEWEST_PYTHON ?= 3.15
 # Folders of audio files, each with an EXPECTED.tsv (checks/inputs.py).
 INPUTS ?=
 FUZZ_SECONDS ?= 600
-FUZZERS := fuzz-stream fuzz-model fuzz-wav
+FUZZERS := fuzz-stream fuzz-packets fuzz-flac fuzz-wav fuzz-model
 
 .PHONY: check-wheel check-oldest check-newest check-aarch64 check-windows check-inputs fuzz $(FUZZERS)
 

@@ -1,6 +1,7 @@
 """What the fuzzers share: bounds checks, a watch for NaN and infinity, and libFuzzer's limits."""
 
 import contextlib
+import io
 import os
 import resource
 import sys
@@ -16,14 +17,48 @@ os.environ["RNNADPCM_BOUNDS_CHECKS"] = "1"
 
 with atheris.instrument_imports(include=["rnnadpcm"]):
     import rnnadpcm.api.arrays
-    import rnnadpcm.audio.reading
+    import rnnadpcm.api.live
+    import rnnadpcm.audio.compressed.opening
+    import rnnadpcm.audio.metadata.id3
+    import rnnadpcm.decoder.source_metadata
+    import rnnadpcm.decoder.stored
+    import rnnadpcm.files.archiving
     from rnnadpcm.encoder.waveform.noise_plan import FIT_FILTERS
+    from rnnadpcm.files.coding import EncodeOptions
+    from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file
+    from rnnadpcm.files.encoding import encode_file
+    from rnnadpcm.files.jobs import Running
+    from rnnadpcm.format.recipe import flac
     from rnnadpcm.runtime.loader import Kernel
+    from rnnadpcm.settings import make_settings
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
 # Atheris leaks the result of every comparison of arrays, so memory is limited for each input and not for the run.
 LIMITS = ["-timeout=30", "-rss_limit_mb=0", "-max_len=8192", "-print_final_stats=1"]
 MOST_GROWTH_KB = 200_000
+MOST_ADDRESS_BYTES = 8 << 30
+"""This also stops an allocation that is too large to be measured afterwards."""
+ONE_THREAD = Running(threads=1)
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+def short_streams(pattern="*"):
+    return [path for path in sorted(GOLDEN.rglob(f"{pattern}.rna")) if not path.name.startswith("long")]
+
+
+def original_of(stream):
+    decode_file(stream, file := io.BytesIO(), DecodeOptions(ORIGINAL), ONE_THREAD)
+    return file.getvalue()
+
+
+def assert_comes_back(file):
+    """Whatever a file holds, a lossless stream gives it back."""
+    encode_file(file, stream := io.BytesIO(), EncodeOptions(make_settings(lossless=True, effort=1)), ONE_THREAD)
+    assert original_of(io.BytesIO(stream.getvalue())) == file.getvalue()
 
 
 def sealed(data, seed=0):
@@ -46,6 +81,9 @@ def watch_kernels():
             assert_finite(array)
 
     Kernel.__call__ = run_and_look
+    # Memory that was never set could look like NaN.
+    scratch = flac.fresh_scratch()
+    flac.fresh_scratch = lambda: tuple(map(np.zeros_like, scratch))
 
 
 def prove_bounds_checks():
@@ -68,6 +106,7 @@ def fuzz(test_one, seeds):
     """Run libFuzzer with the command line's options, or on the files that it names."""
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", rnnadpcm.AudioWarning)
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_ADDRESS_BYTES, MOST_ADDRESS_BYTES))
     prove_bounds_checks()
     watch_kernels()
     with tempfile.TemporaryDirectory() as corpus:
