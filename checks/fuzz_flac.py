@@ -7,7 +7,6 @@ import contextlib
 import io
 import sys
 
-import soundfile
 from fuzzing import GOLDEN, assert_comes_back, fuzz, original_of, rnnadpcm, short_streams
 
 from rnnadpcm.audio.compressed.flac import read_metadata
@@ -21,9 +20,10 @@ MADE_UP = 24
 """Runs of frames with random choices throughout, beside those that real encoders wrote."""
 
 
-def frames_of(file):
+def frames_of(stream):
+    file = original_of(stream)
     info, start = read_metadata(Metadata(), Lookahead.over(file), 0)
-    return file[start:], soundfile.read(io.BytesIO(file), always_2d=True)[0], info.bits
+    return file[start:], rnnadpcm.read(stream, always_2d=True)[0], info.bits
 
 
 def test_one(data):
@@ -50,5 +50,5 @@ if __name__ == "__main__":
     from golden.flac_frames import made_up
 
     FILES = [original_of(path) for path in short_streams("flac-*")]
-    RUNS = [*map(frames_of, FILES), *map(made_up, range(MADE_UP))]
+    RUNS = [*map(frames_of, short_streams("flac-*")), *map(made_up, range(MADE_UP))]
     fuzz(test_one, seeds())

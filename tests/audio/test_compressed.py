@@ -243,3 +243,14 @@ def test_damage_inside_an_mp3_gets_a_warning(load, counted):
     assert 0.8 * len(TONE) < len(samples) < len(load(whole)[0])
     assert len(audio.warnings) == 1
     assert "damaged near byte 1," in audio.warnings[0]
+
+
+@pytest.mark.parametrize("size", [1 << 60, 0x63 << 56])
+def test_av_is_not_sent_past_the_end_of_any_file(load, capfd, size):
+    pytest.importorskip("av")
+    soundfile.write(file := io.BytesIO(), TONE, 8000, "FLOAT", format="W64")
+    data, at = bytearray(file.getvalue()), file.getvalue().index(b"data") + 16
+    data[at : at + 8], data[78:80] = size.to_bytes(8, "little"), b"\x51\x74"  # And a depth that nothing reads.
+    with pytest.raises(AudioError, match=r"cannot be read|no decoder"):
+        load(bytes(data))
+    assert not capfd.readouterr().err

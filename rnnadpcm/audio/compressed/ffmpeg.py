@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import IO, Any
 
 import av
@@ -37,12 +38,12 @@ _SHORTEST_GAP_S = 0.05
 """Timestamps are rounded, and wander by less than this."""
 
 
-def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | None) -> Audio:
+def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | None, *, seek: bool = True) -> Audio:
     """The one sound track. What describes it goes into `metadata`, unless that was read already."""
     if metadata is not None:
         with _open(file, suffix) as container:  # Apart, since the search for a missing picture passes over audio.
             _read_pictures(container, metadata)
-    container = stack.enter_context(_open(file, suffix))
+    container = stack.enter_context(_open(file, suffix, seek=seek))
     tracks = container.streams.audio
     if len(tracks) != 1:
         raise AudioError(f"it has {len(tracks) or 'no'} sound tracks, and a stream holds one")
@@ -67,14 +68,14 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
     return audio
 
 
-def _open(file: IO[bytes], suffix: str) -> Any:
+def _open(file: IO[bytes], suffix: str, *, seek: bool = True) -> Any:
     """As a bare FileIO, which has no name to guess from and runs no Python, in which PyAV would swallow Ctrl-C."""
     bare = io.FileIO(file.fileno(), closefd=False)
     for demuxer in dict.fromkeys([None, _BY_SUFFIX.get(suffix)]):
         bare.seek(0)
-        with suppress(av.FFmpegError):
+        with suppress(av.FFmpegError, OSError):  # A false size can lead to a place that no file can have.
             allowed = {"format_whitelist": demuxer or _DEMUXERS, "protocol_whitelist": "none"}
-            return av.open(bare, format=demuxer, container_options=allowed)
+            return av.open(bare if seek else SimpleNamespace(read=bare.read), format=demuxer, container_options=allowed)
     raise UnreadableError("this format")
 
 

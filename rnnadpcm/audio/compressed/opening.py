@@ -84,7 +84,8 @@ class _Opener:
         try:
             audio = self._contained(header, end)
         except UnreadableError as error:
-            audio = self._with_ffmpeg(error.what, tags=False)
+            # FFmpeg would seek by a false length, and PyAV would print the failure as a traceback.
+            audio = self._with_ffmpeg(error.what, tags=False, seek=header.size is not None and end <= self._size)
         limit = None
         if isinstance(header, wav.WavHeader) and header.codec != wav.MPEG:
             limit = _frames_without_padding(header, min(end, self._size), audio.expected_frames)
@@ -150,7 +151,7 @@ class _Opener:
         audio.chunks = chunks()
         return audio
 
-    def _with_ffmpeg(self, what: str | None, *, tags: bool) -> Audio:
+    def _with_ffmpeg(self, what: str | None, *, tags: bool, seek: bool = True) -> Audio:
         """`what` is the format, if it is known."""
         if find_spec("av") is None:
             if what:
@@ -159,7 +160,7 @@ class _Opener:
         from rnnadpcm.audio.compressed import ffmpeg
 
         try:
-            return ffmpeg.read(self._stack, self._file, self._suffix, self.metadata if tags else None)
+            return ffmpeg.read(self._stack, self._file, self._suffix, self.metadata if tags else None, seek=seek)
         except UnreadableError as error:
             if what:
                 raise AudioError(f"{what} cannot be read: it is damaged or of an unknown kind") from error
