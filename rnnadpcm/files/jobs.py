@@ -5,14 +5,12 @@ from typing import Literal
 
 from rnnadpcm.audio.signatures import AUDIO_SUFFIXES, suffix_of
 from rnnadpcm.errors import Error, FileError
+from rnnadpcm.format.container.header import is_suffix
 from rnnadpcm.system.inputs import File, name_of, open_input
 from rnnadpcm.system.outputs import open_output
 from rnnadpcm.system.threads import Progress
 
 Status = Literal["encoded", "decoded", "ok", "copied", "skipped", "failed"]
-
-_LONGEST_SUFFIX = 16
-"""In bytes. More than this after a dot is no extension."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Running:
 def kept_suffix(name: str) -> str:
     """What a stream remembers of its source's name."""
     suffix = suffix_of(name)
-    return suffix if len(suffix.encode(errors="surrogateescape")) <= _LONGEST_SUFFIX else ""
+    return suffix if is_suffix(suffix) else ""
 
 
 def refuse_audio_name(target: File) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnnadpcm.format import glitches
 from rnnadpcm.format.grids import Numbers, check, unfold_signs
 from rnnadpcm.format.range_reader import RangeReader
 from rnnadpcm.format.scaling import sample_range
@@ -55,7 +56,7 @@ def split_link(data: bytes, channel: int, depth: Depth) -> tuple[Link | None, by
     if data[0] != KIND:
         return None, data
     end = HEAD_BYTES + int.from_bytes(data[2:HEAD_BYTES], "little")
-    check(end < len(data) and data[1] < channel and data[end] < KIND, "link")
+    check(end < len(data) and data[1] < channel and data[end] not in (KIND, glitches.KIND), "link")
     reader = RangeReader(data[HEAD_BYTES:end])
     grid_bits, tap_bits, reach = unfold_signs(reader.numbers(3)).tolist()
     finest = MAX_GRID_BITS if depth == "float" else int(depth) - 1

@@ -1,5 +1,6 @@
 """Tags and extras, and the bytes in which a stream keeps the extras (docs/format.md)."""
 
+import re
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,6 +11,8 @@ from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.errors import AudioError, DamagedError
 
 MAX_EXTRA_BYTES = 1 << 24
+MAX_EXTRAS = 1 << 16
+"""In a stream. Each takes far more memory than the few bits that can stand for it."""
 SEPARATOR = "\0"
 """Between the values of a key that is repeated, as in ID3."""
 CHANNEL_MASK = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK"
@@ -72,9 +75,11 @@ class Metadata:
         keys = [key for key, text in self.tags.items() if all(fits(key, each) for each in text.split(SEPARATOR))]
         return list(tag_pairs({key: self.tags.pop(key) for key in keys}))
 
-    def take_extras(self, *prefixes: str) -> list[Extra]:
-        taken = [extra for extra in self.extras if extra.name.startswith(prefixes)]
-        self.extras = [extra for extra in self.extras if not extra.name.startswith(prefixes)]
+    def take_extras(self, *names: str) -> list[Extra]:
+        """Remove and return those with these names. One that ends in a slash stands for every chunk of its format."""
+        wanted = re.compile("|".join(re.escape(name) + "...." * name.endswith("/") for name in names), re.DOTALL)
+        taken = [extra for extra in self.extras if wanted.fullmatch(extra.name)]
+        self.extras = [extra for extra in self.extras if not wanted.fullmatch(extra.name)]
         return taken
 
     def names(self) -> list[str]:
@@ -85,22 +90,24 @@ class Metadata:
         if self.unread:
             names = ", ".join(sorted(self.unread)[:3])
             raise AudioError(f"the metadata ({names}) is past the limit of {MAX_EXTRA_BYTES:,} bytes", remedy="strip")
+        if len(self.extras) > MAX_EXTRAS:
+            raise AudioError(f"the metadata is past the limit of {MAX_EXTRAS:,} chunks", remedy="strip")
         plain = b"".join(_SIZES.pack(len(name), len(data)) + name.encode() + data for name, data in self.extras)
         return plain and zlib.compress(plain, wbits=-zlib.MAX_WBITS)
 
 
 def parse_extras(packed: bytes) -> list[Extra]:
-    inflater, extras, position = zlib.decompressobj(-zlib.MAX_WBITS), [], 0
+    inflater, extras, position = zlib.decompressobj(-zlib.MAX_WBITS), list[Extra](), 0
     try:
         plain = inflater.decompress(packed, 2 * MAX_EXTRA_BYTES)
-        while position < len(plain):
+        while position < len(plain) and len(extras) < MAX_EXTRAS:
             name_size, size = _SIZES.unpack_from(plain, position)
             start = position + _SIZES.size + name_size
             position = start + size
             extras.append(Extra(plain[start - name_size : start].decode("ascii"), plain[start:position]))
     except (zlib.error, struct.error, UnicodeDecodeError) as error:
         raise DamagedError("the metadata is malformed") from error
-    if position > len(plain) or (packed and not inflater.eof):
+    if position != len(plain) or (packed and not inflater.eof):
         raise DamagedError("the metadata is malformed")
     return extras
 

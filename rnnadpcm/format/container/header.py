@@ -1,5 +1,6 @@
 """The header, which holds all that decoding needs besides the blocks."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
@@ -26,6 +27,8 @@ MAX_BLOCK_FRAMES = {1: 1 << 16, 2: 1 << 20}
 MAX_BLOCK_SAMPLES = 1 << 24
 MAX_HEADER_BYTES = MAX_TAG_BYTES + (1 << 17)
 """Version 1 has its tags in the header, beside a model file."""
+_SUFFIX = re.compile(rb"(\.[^./\\\0]{0,15})?")
+"""It is added to the names of outputs, so it must not lead to another folder. More after a dot is no extension."""
 NO_AUDIO = Layout(0, 0, "16")
 """The layout of a stored file that the encoder could not read as audio."""
 
@@ -118,6 +121,11 @@ def check_layout(rate: int, channels: int) -> None:
         raise AudioError(f"there must be from 1 to {MAX_CHANNELS} channels, not {channels:,}")
 
 
+def is_suffix(text: str) -> bool:
+    """Whether a header can hold this as its source's extension."""
+    return bool(_SUFFIX.fullmatch(text.encode(errors="surrogateescape")))
+
+
 def stored_format(sample_format: str) -> str:
     """What a header keeps of a source's sample format."""
     return sample_format if sample_format in SAMPLE_FORMATS else "OTHER"
@@ -182,7 +190,9 @@ def read_header(source: Input) -> Opening:
     try:
         header = _parse_header(body, version)
     except (AudioError, SettingsError) as error:
-        raise DamagedError(f"the header is malformed: {error}") from error
+        if version == 1:
+            raise DamagedError(f"the header is malformed: {error}") from error
+        raise UnsupportedError(f"the stream needs a newer rnnadpcm: in this one, {error}") from error
     return Opening(header, crc_of(record), body.rest())
 
 
@@ -221,6 +231,8 @@ def _with_optional_fields(header: Header, fields: Fields, flags: int) -> Header:
         Fields(found[_Field.STORED], fields.complaint).varint() if _Field.STORED in found else None,
         any(found[_Field.RAW]) if _Field.RAW in found else None,
     )
+    if not is_suffix(original.suffix):
+        raise DamagedError(fields.complaint)
     if _Field.PACKETS in found:
         frames = Fields(found[_Field.PACKETS], fields.complaint).varint()
         if (
