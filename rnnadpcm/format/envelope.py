@@ -10,14 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.format.kernels.levels_memory import (
-    ABSENT,
-    BORDER,
-    LEVEL_MEMORY,
-    LEVEL_ROW,
-    LEVEL_WEIGHTS,
-    LOWEST_LEVEL,
-)
+from rnnadpcm.format.kernels.levels_memory import ABSENT, BORDER, LEVEL_MEMORY, LEVEL_ROW, LEVEL_WEIGHTS
 from rnnadpcm.format.kernels.memory import CODER, QUANTIZER
 from rnnadpcm.format.tiles import Flags, Spectra, synthesise
 from rnnadpcm.runtime.arrays import F4, U1, Floats, aligned_zeros
@@ -28,20 +21,14 @@ SPACING_UNIT = 1 / 8
 MAX_SPACING = 64
 CLEAR_LEVEL = 9.0
 """A band that stands this far above the step has lost too little to send."""
-IGNORED_CHANGE = 1 / 8
-"""So much of a change in level is left out, so that the network's own errors do not disturb a well-coded band."""
-MOST_BOOST = 2.0
-"""Gain raises a band by at most this much, and noise makes up the rest."""
-FILL_SHARE = 3 / 4
-"""Of the power that is then still lacking."""
-_BEND = np.float32(11 / 32)
-"""With this, a parabola follows log2 and its inverse across an octave to within 0.03 dB."""
 
 _CODE_LEVELS = Kernel(
     "rnnadpcm.format.kernels.levels",
     "code_levels",
     (LEVEL_MEMORY, LEVEL_WEIGHTS, F4, F4, F4, F4, F4, CODER, U1, QUANTIZER, LEVEL_ROW),
 )
+_LEVELS_OF = Kernel("rnnadpcm.format.kernels.mending", "levels_of", (F4, F4))
+_MEND = Kernel("rnnadpcm.format.kernels.mending", "mend", (F4, F4, F4, F4))
 _ABSENT = np.float32(ABSENT)
 _NOTHING = np.zeros(0, F4)
 _NO_ROWS = np.zeros(0, LEVEL_ROW)
@@ -55,21 +42,21 @@ def weights() -> NDArray[Any]:
 
 def level_of(powers: Floats) -> Floats:
     """About log2, from operations that are exact everywhere."""
-    halves, exponents = np.frexp(np.maximum(powers, np.float32(2**LOWEST_LEVEL)))
-    fractions = 2 * halves - 1
-    levels: Floats = (exponents - 1).astype(F4) + (fractions + _BEND * (fractions * (1 - fractions)))
+    levels = np.empty(powers.shape, F4)
+    _LEVELS_OF(np.ascontiguousarray(powers), levels)
     return levels
 
 
-def power_of(levels: Floats) -> Floats:
-    whole = np.floor(levels)
-    fractions = levels - whole
-    powers: Floats = np.ldexp(1 + (fractions - _BEND * (fractions * (1 - fractions))), whole.astype(np.int32))
-    return powers
+def mending(wanted: Floats, decoded: Floats) -> tuple[Floats, Floats]:
+    """The gains and the powers of noise that bring the `decoded` levels, which may be absent, to the `wanted` ones."""
+    gains, fills = np.empty((2, *wanted.shape), F4)
+    _MEND(np.ascontiguousarray(wanted), decoded, gains, fills)
+    return gains, fills
 
 
 def bordered(table: Floats) -> Floats:
-    result = np.full([length + 2 * BORDER for length in table.shape], ABSENT, F4)
+    result = np.empty([length + 2 * BORDER for length in table.shape], F4)
+    result.fill(ABSENT)
     result[(slice(BORDER, -BORDER),) * table.ndim] = table
     return result
 
@@ -111,9 +98,12 @@ class Envelope:
     def __init__(self, spectra: Spectra, live: Flags, sent: Flags, steps: Floats, bands: int) -> None:
         self.spectra, self.sent, self._bands = spectra, sent, bands
         self.live: Flags = live[sent]
-        self._steps = np.where(self.live, level_of(steps * steps)[sent], _ABSENT)
-        self._decoded = np.where(self.live[:, None], level_of(spectra.powers[sent]), _ABSENT)
-        self.upper_rows: Flags = np.stack([np.ones_like(self.live), self.live], axis=1)
+        self._steps, self._decoded = level_of(np.square(steps[sent])), level_of(spectra.powers.compress(sent, axis=0))
+        self._steps[~self.live] = self._decoded[~self.live] = ABSENT
+
+    @functools.cached_property
+    def upper_rows(self) -> Flags:
+        return np.stack([np.ones_like(self.live), self.live], axis=1)
 
     def lower_table(self, spacing: int) -> Table:
         clear = self._decoded - self._steps[:, None] > CLEAR_LEVEL
@@ -129,16 +119,11 @@ class Envelope:
 
     def mend(self, lower: Floats, upper: Floats | None, size: int, seed: int) -> Floats:
         """The signal with these levels, at the rate of this `size`."""
-        live, split = self.live[:, None], lower.shape[1]
-        decoded = np.where(live, self._decoded, lower)
-        change = lower - decoded
-        change -= np.clip(change, -IGNORED_CHANGE, IGNORED_CHANGE)
-        boost = np.minimum(change, MOST_BOOST)
-        rest = np.maximum(power_of(decoded + change) - power_of(decoded + boost), 0) * FILL_SHARE
-
-        gains, fills = np.zeros((len(lower), self._bands), F4), np.zeros((len(lower), 2, self._bands), F4)
-        gains[:, :split], fills[..., :split] = power_of(boost) * live, np.where(live, rest, power_of(lower))[:, None]
+        (gains, fills), split = mending(lower, self._decoded), lower.shape[1]
+        rows = self.sent.cumsum() - 1
+        all_gains, all_fills = np.zeros((len(rows), self._bands), F4), np.zeros((len(rows), 2, self._bands), F4)
+        all_gains[:, :split], all_fills[..., :split] = gains.take(rows, axis=0), fills.take(rows, axis=0)[:, None]
         if upper is not None:
-            fills[..., split:] = power_of(upper[:, BORDER:])[np.cumsum(self.upper_rows).reshape(-1, 2) - 1]
-        rows = np.cumsum(self.sent) - 1
-        return synthesise(self.spectra, size, gains[rows], fills[rows], seed)
+            fills = mending(upper[:, BORDER:], np.full_like(upper[:, BORDER:], ABSENT))[1]
+            all_fills[..., split:] = fills.take(self.upper_rows.cumsum().reshape(-1, 2)[rows] - 1, axis=0)
+        return synthesise(self.spectra, size, all_gains, all_fills, seed)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnnadpcm.format.kernels.memory import BATCH
-from rnnadpcm.runtime.arrays import F4, I4, Floats, Integers, aligned_zeros
+from rnnadpcm.runtime.arrays import F4, I4, I8, U1, Floats, Integers, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 BAND_EDGES = (
@@ -22,11 +22,10 @@ SIZE_UNIT = 32
 SIZES = tuple(sorted(odd * SIZE_UNIT << bits for odd in range(1, 16, 2) for bits in range(10) if odd << bits <= 512))
 """The sizes of window. A large odd factor would make the transform slow."""
 
-_I8 = np.dtype("i8")
 _MODULE = "rnnadpcm.format.kernels.tiles"
 _MAKE_NOISE = Kernel(_MODULE, "make_noise", (F4,))
-_ANALYSE = Kernel(_MODULE, "analyse", (F4, F4, I4, F4, I4, F4, _I8, F4, F4))
-_SYNTHESISE = Kernel(_MODULE, "synthesise", (F4, F4, I4, F4, I4, F4, F4, F4, F4, _I8, F4))
+_ANALYSE = Kernel(_MODULE, "analyse", (F4, F4, I4, I4, F4, F4, U1, F4, F4))
+_SYNTHESISE = Kernel(_MODULE, "synthesise", (F4, F4, I4, I4, F4, F4, F4, F4, F4, I8, F4))
 _NOISE_LENGTH = 4096 + BATCH
 _TAYLOR_TERMS = 20
 
@@ -51,13 +50,8 @@ def tile_count(samples: int, size: int) -> int:
 
 @functools.cache
 def band_widths(size: int) -> Integers:
-    return np.bincount(_bands(size)).astype(I4)
-
-
-@functools.cache
-def _bands(size: int) -> Integers:
     bins = np.minimum(np.arange(size // 2 + 1), size // 2 - 1)
-    return (np.searchsorted(BAND_EDGES, bins, "right") - 1).astype(I4)
+    return np.bincount(np.searchsorted(BAND_EDGES, bins, "right") - 1).astype(I4)
 
 
 @functools.cache
@@ -86,13 +80,6 @@ def _blank(groups: int, size: int) -> Floats:
     return np.zeros(groups * BATCH * size + size // 2, F4)
 
 
-def _by_group(cells: Floats, groups: int) -> Floats:
-    """From tile, window and band to group, band, window and tile."""
-    padded = np.zeros((groups * BATCH, *cells.shape[1:]), F4)
-    padded[: len(cells)] = cells
-    return np.ascontiguousarray(padded.reshape(groups, BATCH, *cells.shape[1:]).transpose(0, 3, 2, 1))
-
-
 def analyse(signal: Floats, size: int, wanted: Flags) -> Spectra:
     """The first `len(wanted)` tiles. Those that are not wanted may be left as zeros."""
     groups, widths = -(-len(wanted) // BATCH), band_widths(size)
@@ -100,11 +87,9 @@ def analyse(signal: Floats, size: int, wanted: Flags) -> Spectra:
     kept = signal[: len(padded) - size // 2]
     padded[size // 2 :][: len(kept)] = kept
     bins = aligned_zeros(groups * 2 * size * BATCH, F4).reshape(groups, 2, size, BATCH)
-    energies = np.zeros((groups, len(widths), 2, BATCH), F4)
-    busy = np.flatnonzero(np.logical_or.reduceat(wanted, np.arange(0, len(wanted), BATCH))).astype(_I8)
-    _ANALYSE(*tables(size), aligned_zeros(2 * size * BATCH, F4), _bands(size), padded, busy, bins, energies)
-    by_tile = energies.transpose(0, 3, 2, 1).reshape(-1, 2, len(widths))[: len(wanted)]
-    return Spectra(bins, by_tile / (2 * size * widths).astype(F4))
+    powers = np.zeros((len(wanted), 2, len(widths)), F4)
+    _ANALYSE(*tables(size), widths, aligned_zeros(2 * size * BATCH, F4), padded, wanted.view(U1), bins, powers)
+    return Spectra(bins, powers)
 
 
 def synthesise(spectra: Spectra, size: int, gains: Floats, fills: Floats, seed: int = 0) -> Floats:
@@ -112,13 +97,10 @@ def synthesise(spectra: Spectra, size: int, gains: Floats, fills: Floats, seed: 
 
     `gains` multiply the powers, by tile and band. `fills` are powers of noise to add, by tile, window and band.
     """
-    groups, _, source_size, _ = spectra.bins.shape
-    assert gains.shape == fills.shape[::2] == (len(spectra.window_powers), len(band_widths(size)))
-    signal, scale = _blank(groups, size), np.float32(source_size)
-    amplitudes = np.sqrt(gains[:, None]) / scale, np.sqrt(fills / (scale + scale))
-    cells = (_by_group(each.astype(F4, copy=False), groups) for each in amplitudes)
-    shape = *tables(size), aligned_zeros(4 * size * BATCH, F4), _bands(size)
-    _SYNTHESISE(*shape, spectra.bins, *cells, _noise(), np.array([seed], _I8), signal)
+    signal, widths = _blank(len(spectra.bins), size), band_widths(size)
+    assert gains.shape == fills.shape[::2] == (len(spectra.window_powers), len(widths))
+    work = aligned_zeros(4 * size * BATCH, F4)
+    _SYNTHESISE(*tables(size), widths, work, spectra.bins, gains, fills, _noise(), np.array([seed], I8), signal)
     return signal[size // 2 :]
 
 

@@ -1,5 +1,6 @@
 """The arrays and records that Python hands to kernels."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 CACHE_LINE = 64
+
+# glibc keeps as much freed memory as twice the largest piece that it has seen. With less than a block's arrays take,
+# it would hand them back to the system after each block, and every page would fault again. These are never touched.
+bytes(8 << 20)
 
 Field = tuple[str, int | tuple[int, ...]]
 
@@ -20,7 +25,7 @@ def floats(vectors: Sequence[Field], scalars: str = "") -> np.dtype[np.void]:
 def aligned_zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeros that start on a cache line: a vector that straddles two costs two loads."""
     memory = np.zeros(count * dtype.itemsize + CACHE_LINE, np.uint8)
-    return np.frombuffer(memory, dtype, count, -memory.ctypes.data % CACHE_LINE)
+    return np.frombuffer(memory, dtype, count, -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % CACHE_LINE)
 
 
 Floats = NDArray[np.float32]

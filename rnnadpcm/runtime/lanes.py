@@ -324,6 +324,32 @@ def mix(b: _Builder, matrix: Any, weights: Any) -> Any:
     return b.ir.fadd(b.ir.fadd(first, third), b.ir.fadd(second, fourth))
 
 
+@_primitive(_same)
+def octave(b: _Builder, value: Any) -> Any:
+    """The largest power of two that is not above each lane, which must be positive and normal."""
+    integers = ir.VectorType(INT, b.result.width)
+    return b.ir.bitcast(b.ir.and_(b.ir.bitcast(value, integers), integers([0xFF << 23] * integers.count)), value.type)
+
+
+@_primitive(_same)
+def two_to(b: _Builder, whole: Any) -> Any:
+    """2 to the power of each lane, which must be a whole number from -126 to 127."""
+    integers = ir.VectorType(INT, b.result.width)
+    biased = b.ir.add(b.ir.fptosi(whole, integers), integers([127] * integers.count))
+    return b.ir.bitcast(b.ir.shl(biased, integers([23] * integers.count)), whole.type)
+
+
+@_primitive(_nothing)
+def transpose(b: _Builder, source: Any, start: Any, stride: Any, target: Any, place: Any) -> None:
+    """Store, from `place` on, the 16 columns of the 16 rows that lie `stride` apart from `start` on."""
+    rows = [b.load(0, source, b.ir.add(start, b.ir.mul(stride, stride.type(i))), 16) for i in range(16)]
+    for _ in range(4):
+        zips = [[half + i // 2 + i % 2 * 16 for i in range(16)] for half in (0, 8)]
+        rows = [b.pick(order, rows[i], rows[i + 8]) for i in range(8) for order in zips]
+    for i, column in enumerate(rows):
+        b.store(3, target, b.ir.add(place, place.type(16 * i)), column)
+
+
 @inline
 def log2(value: Vector) -> Vector:
     """Exact at powers of two and linear between them: close enough for a network's input, and the same everywhere."""

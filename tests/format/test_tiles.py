@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rnnadpcm.format import envelope, tiles
+from rnnadpcm.format.kernels.levels_memory import ABSENT
 
 SMALL_SIZES = [size for size in tiles.SIZES if size <= 1024]
 
@@ -39,4 +40,5 @@ def test_noise_has_the_power_of_its_fill():
 def test_levels_and_powers_follow_log2():
     levels = np.linspace(-20, 40, 6001, dtype=np.float32)
     assert np.abs(envelope.level_of(2**levels) - levels).max() < 0.01
-    assert np.abs(np.log2(envelope.power_of(levels)) - levels).max() < 0.01
+    powers = envelope.mending(levels, np.full_like(levels, ABSENT))[1]
+    assert np.abs(np.log2(powers) - levels).max() < 0.01

@@ -32,14 +32,16 @@ def _narrow(coder: Record, count: int) -> u64:
 def put(coder: Record, data: Array, first: int, count: int) -> None:
     """Write the symbol that owns the counts from `first` on. `data` needs LOOKAHEAD spare bytes."""
     low, position = coder.low + (coder.range >> u64(COUNT_BITS)) * u64(first), coder.position
-    if low >= TOP:
-        at = position - 1
-        while data[at] == 255:
-            data[at] = 0
-            at -= 1
-        data[at] += 1
+    # Whether there is a carry cannot be foreseen, so no branch asks. One that runs on past a byte is rare.
+    at = max(position - 1, 0)
+    raised = u64(data[at]) + (low >> u64(63))
+    data[at] = raised
+    while raised > u64(255):
+        at -= 1
+        raised = u64(data[at]) + u64(1)
+        data[at] = raised
     for i in range(LOOKAHEAD):
-        data[position + i] = (low >> u64(55 - 8 * i)) & u64(255)
+        data[u64(position) + u64(i)] = low >> u64(55 - 8 * i)
     coder.low = (low << _narrow(coder, count)) & (TOP - u64(1))
 
 

@@ -7,8 +7,21 @@ from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.fourier import merge
 from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.kernels.rows import add_windows, take_windows
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_REACH, SMOOTHER_SIGNALS
-from rnnadpcm.runtime.lanes import Array, Record, batch, inline, kernel, log2, root, row, store_row, store_window
+from rnnadpcm.runtime.lanes import (
+    Array,
+    Record,
+    Vector,
+    batch,
+    inline,
+    kernel,
+    log2,
+    root,
+    row,
+    store_row,
+    store_window,
+)
 
 SPAN = 2 * SMOOTHER_REACH + 1
 POWER_FLOOR = f32(0.25)
@@ -19,12 +32,10 @@ def _analyse(work: Record, tables: Record, signals: Array, start: int, signal: i
     """Put a signal's spectra, shrunk to unit magnitude, and their log powers into `work`."""
     size = len(work.real)
     bins = size // 2 + 1
+    take_windows(signals, start, size // 2, size, work.imaginary, 0)
     for n in range(size):
-        place = tables.reversed[n]
-        for window in range(BATCH):
-            work.real[place, window] = signals[start + window * (size // 2) + n]
-        store_row(work.real, place, row(work.real, place) * tables.sines[n])
-        store_row(work.imaginary, place, batch(0))
+        store_row(work.real, tables.reversed[n], row(work.imaginary, n) * tables.sines[n])
+        store_row(work.imaginary, n, batch(0))
     merge(work.real, work.imaginary, tables.cosines, tables.sines, size, 1)
     for k in range(bins):
         real, imaginary = row(work.real, k), row(work.imaginary, k)
@@ -50,6 +61,28 @@ def _gather_inputs(work: Record, k: int) -> None:
             store_row(work.inputs, 2 + SMOOTHER_SIGNALS + SPAN * signal + i, row(work.logs, signal * bins + neighbour))
 
 
+@inline
+def _gains(work: Record, weights: Record) -> tuple[Vector, Vector, Vector]:
+    """The network's gain for each signal. Four units at once share their inputs, and do not wait for each other."""
+    gains = batch(weights.offsets[0]), batch(weights.offsets[1]), batch(weights.offsets[2])
+    for j in range(0, len(weights.biases), 4):
+        a, b = batch(weights.biases[j]), batch(weights.biases[j + 1])
+        c, d = batch(weights.biases[j + 2]), batch(weights.biases[j + 3])
+        for i in range(len(work.inputs)):
+            given = row(work.inputs, i)
+            a, b = a + given * weights.hidden[j, i], b + given * weights.hidden[j + 1, i]
+            c, d = c + given * weights.hidden[j + 2, i], d + given * weights.hidden[j + 3, i]
+        gains = _add_unit(_add_unit(gains, weights, j, a), weights, j + 1, b)
+        gains = _add_unit(_add_unit(gains, weights, j + 2, c), weights, j + 3, d)
+    return gains
+
+
+@inline
+def _add_unit(gains: tuple[Vector, ...], weights: Record, j: int, unit: Vector) -> tuple[Vector, Vector, Vector]:
+    unit, output = max(unit, 0), weights.output
+    return gains[0] + unit * output[j, 0], gains[1] + unit * output[j, 1], gains[2] + unit * output[j, 2]
+
+
 @kernel
 def _estimate(work: Record, tables: Record, weights: Record, kept: Array, group: int) -> None:
     """Leave the conjugate of the error's spectra in `work`, ready for the transform."""
@@ -60,17 +93,9 @@ def _estimate(work: Record, tables: Record, weights: Record, kept: Array, group:
     store_row(work.inputs, 0, loudness * f32(2 / size))
     for k in range(bins):
         _gather_inputs(work, k)
-        first, second, third = batch(weights.offsets[0]), batch(weights.offsets[1]), batch(weights.offsets[2])
-        for j in range(len(weights.biases)):
-            unit = batch(weights.biases[j])
-            for i in range(len(work.inputs)):
-                unit = unit + row(work.inputs, i) * weights.hidden[j, i]
-            unit = max(unit, 0)
-            first, second = first + unit * weights.output[j, 0], second + unit * weights.output[j, 1]
-            third = third + unit * weights.output[j, 2]
         at = 2 * SMOOTHER_SIGNALS * k
         real, imaginary = batch(0), batch(0)
-        for gain in (first, second, third):
+        for gain in _gains(work, weights):
             real, imaginary = real + gain * row(work.spectra, at), imaginary + gain * row(work.spectra, at + 1)
             at += 2
         store_row(work.real, tables.reversed[(size - k) % size], real)
@@ -104,5 +129,4 @@ def estimate_errors(works: Array, tables: Array, weights: Array, signals: Array,
         merge(work.real, work.imaginary, table.cosines, table.sines, size, 1)
         for n in range(size):
             store_row(work.real, n, row(work.real, n) * (table.sines[n] * f32(8 / size)))
-            for window in range(BATCH):
-                errors[start + window * (size // 2) + n] += work.real[n, window]
+        add_windows(errors, start, size // 2, size, work.real)
