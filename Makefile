@@ -19,6 +19,7 @@ demo: setup
 	$(VENV)/bin/rnnadpcm encode -f $(DEMO) build/demo.rna
 	$(VENV)/bin/rnnadpcm decode -f build/demo.rna build/demo.wav
 	$(VENV)/bin/rnnadpcm compare $(DEMO)
+	$(VENV)/bin/rnnadpcm compare -f $(DEMO) --html build/demo.html
 
 test: setup
 	$(PYTHON) -m ruff check .

@@ -14,7 +14,7 @@ from rnnadpcm.compare.trials import Comparison
 from rnnadpcm.version import __version__
 
 TABLE_WIDTH = 80
-_COLUMNS = {
+COLUMNS = {
     "kbps": ("kbit/s", 2),
     "snr_db": ("SNR", 2),
     "segsnr_db": ("segSNR", 2),
@@ -111,10 +111,10 @@ class Report:
             yield from self._aligned(lines)
 
     def _headings(self) -> list[str]:
-        return [_COLUMNS[name][0] for name in self._figures]
+        return [COLUMNS[name][0] for name in self._figures]
 
     def _cells(self, figures: Figures, sign: str = "") -> list[str]:
-        return ["" if value is None else f"{value:{sign}z.{_COLUMNS[name][1]}f}" for name, value in figures.items()]
+        return ["" if value is None else f"{value:{sign}z.{COLUMNS[name][1]}f}" for name, value in figures.items()]
 
     def _aligned(self, lines: Sequence[tuple[str, str, list[str]]]) -> Iterator[str]:
         """Names give way to the figures, and lose their beginnings."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from rnnadpcm.compare.intervals import margin_of
+from rnnadpcm.compare.listening.clips import Clip
 from rnnadpcm.compare.metrics import mean_of
 from rnnadpcm.runtime.arrays import Doubles
 
@@ -18,14 +19,16 @@ REFERENCE = "lms18"
 class Rate(NamedTuple):
     """How many bits the predictors may spend."""
 
-    mode: Literal["bitrate", "bits"] = "bitrate"
+    mode: Literal["bitrate", "bits", "quality"] = "bitrate"
     value: float | None = None
     """By default, the bit rate that gives each file DEFAULT_BITS a sample."""
 
     def __str__(self) -> str:
         if self.value is None:
             return f"{DEFAULT_BITS} bits a sample"
-        return f"{self.value:g} kbit/s" if self.mode == "bitrate" else f"fixed {self.value:g} bits"
+        return {"bitrate": "{:g} kbit/s", "bits": "fixed {:g} bits", "quality": "quality {:g}"}[self.mode].format(
+            self.value
+        )
 
 
 class Detail(NamedTuple):
@@ -49,6 +52,9 @@ class Row(NamedTuple):
     """None for another codec's output."""
     figures: Figures
     detail: Detail | None = None
+    clip: Clip | None = None
+    setting: str = ""
+    """How we ran another codec, in words."""
 
 
 class Mean(NamedTuple):

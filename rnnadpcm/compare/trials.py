@@ -9,7 +9,9 @@ from typing import NamedTuple
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.compare.against import Rival, check_alike
 from rnnadpcm.compare.baselines import PredictorChoice, running
+from rnnadpcm.compare.listening.clips import Excerpt
 from rnnadpcm.compare.metrics import Energies, measure_energies, segment_frames
+from rnnadpcm.compare.peers import g726, opus
 from rnnadpcm.compare.perception import PESQ_MODES, perceptual_score
 from rnnadpcm.compare.recording import Recording, open_recording
 from rnnadpcm.compare.results import DEFAULT_BITS, FIGURES, Detail, Rate, Row
@@ -20,6 +22,8 @@ from rnnadpcm.errors import Error
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
 from rnnadpcm.system.threads import all_cores, run_in_order
+
+PEERS = {"Opus": opus, "G.726": g726}
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Comparison:
     """Whether rows keep what a picture of one file needs."""
     raw: RawFormat | None = None
     """Of the originals and the rivals' files that have no header."""
+    clip_seconds: int = 0
+    """How much of each file is kept to be listened to."""
+    peers: bool = False
+    """Whether `PEERS` run too, at each rate that the first predictor took."""
 
     def settings(self, rate: Rate, samples_a_second: int) -> Settings:
         value = DEFAULT_BITS * samples_a_second / 1000 if rate.value is None else rate.value
@@ -49,6 +57,7 @@ class Outcome(NamedTuple):
     rows: list[Row]
     warnings: list[str]
     errors: list[str]
+    excerpt: Excerpt | None = None
 
 
 def compare(entries: Sequence[Entry], comparison: Comparison, jobs: int | None) -> Generator[Outcome, None, None]:
@@ -74,6 +83,8 @@ class _Trials:
     def __init__(self, entry: Entry, original: Recording, comparison: Comparison) -> None:
         self._entry, self._original, self._comparison = entry, original, comparison
         self._warnings = [f"{entry.path}: {warning}" for warning in original.audio.warnings]
+        listening = comparison.clip_seconds and original.frames
+        self._excerpt = Excerpt(original, comparison.clip_seconds) if listening else None
         if "pesq" in comparison.perceptual and original.rate not in PESQ_MODES:
             self._warnings.append(f"{entry.path}: PESQ is defined at 8000 and 16000 Hz, not {original.rate}")
 
@@ -89,7 +100,12 @@ class _Trials:
         rates = [row.rate for row in rows]
         rows = [row for row in rows if row.rate is None or rates.count(row.rate) == len(comparison.models)]
         errors = dict.fromkeys(result for result in results if isinstance(result, str))
-        return Outcome(self._entry.path, rows, self._warnings, list(errors))
+        if comparison.peers:
+            leading = [row for row in rows if row.rate and row.model == next(iter(comparison.models))]
+            peers = (partial(self._run_peer, name, row) for row in leading for name in PEERS)
+            with closing(run_in_order(peers, threads)) as peer_rows:
+                rows += filter(None, peer_rows)
+        return Outcome(self._entry.path, rows, self._warnings, list(errors), self._excerpt)
 
     def _code(self, name: str, rate: Rate) -> Row | str:
         original, comparison = self._original, self._comparison
@@ -113,6 +129,21 @@ class _Trials:
         except Error as error:
             return str(error)
 
+    def _run_peer(self, name: str, ours: Row) -> Row | None:
+        """Nobody named this codec, so its failure is only a warning."""
+        if not (wanted_kbps := ours.figures["kbps"]):
+            return None
+        original, title = self._original, f"{name}, for {ours.rate}" if len(self._comparison.rates) > 1 else name
+        # Floats may have any scale, and the peers have a fixed one.
+        gain = self._excerpt.gain if self._excerpt and original.audio.layout.is_float else 1
+        try:
+            decoded, setting = PEERS[name](original, wanted_kbps, gain)
+            with closing(decoded):
+                return self._row(title, None, Rendition(decoded))._replace(setting=setting)
+        except Error as error:
+            self._warnings.append(f"{self._entry.path}: {name} is left out: {error}")
+            return None
+
     def _row(self, name: str, rate: Rate | None, rendition: Rendition) -> Row:
         original, (decoded, predicted) = self._original, rendition
         energies, size = measure_energies(original, decoded), decoded.coded_bytes
@@ -125,7 +156,9 @@ class _Trials:
         figures = dict(zip(FIGURES, values, strict=True))
         figures |= {score: perceptual_score(score, original, decoded) for score in self._comparison.perceptual}
         detail = _detail(original, rendition, energies) if self._comparison.details and original.frames else None
-        return Row(self._entry.path, name, rate, figures, detail)
+        return Row(
+            self._entry.path, name, rate, figures, detail, self._excerpt.clip(decoded) if self._excerpt else None
+        )
 
 
 def _detail(original: Recording, rendition: Rendition, energies: Energies) -> Detail:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -57,3 +58,11 @@ def grant(file: int | str, access: Access) -> None:
             access = access.in_group(status.st_gid)
     with suppress(OSError):
         os.chmod(file, access.mode | status.st_mode & (stat.S_IRWXU | stat.S_ISGID))
+
+
+def restrict_to(file: int, sources: Iterable[str]) -> None:
+    """Close a new, empty file to all who may not read every one of the regular files that it will be made from."""
+    access = Access.of(os.fstat(file))
+    for source in filter(os.path.isfile, sources):
+        access = access.within(Access.of(os.stat(source)).in_group(access.group).mode)
+    grant(file, access)

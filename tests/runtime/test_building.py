@@ -107,6 +107,9 @@ def test_the_wheel_codes_without_numba(wheel):
         result = python(command, wheel, *arguments, "--quiet")
         assert (result.returncode, result.stderr) == (0, "")
     assert (wheel / "a.wav").stat().st_size > 100_000
+    result = python(command, wheel, "compare", "a.wav", "--html", "a.html", "--quiet")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "AudioContext" in (wheel / "a.html").read_text("utf-8")
 
 
 def test_a_kernel_that_is_edited_after_the_build_is_not_run_stale(wheel, tmp_path):
