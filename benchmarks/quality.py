@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +14,11 @@ import soundfile
 
 from benchmarks import libopus
 from benchmarks.tools import BANDS, print_table, shell
+from rnnadpcm.compare import peers
+from rnnadpcm.compare.alignment import aligned
+from rnnadpcm.compare.recording import Recording, open_recording
+from rnnadpcm.format.pcm import to_integers
 
-FFMPEG = "ffmpeg -v error -y"
 OURS = {
     "nb": [("", None), *(("", kbps) for kbps in (6, 8, 12, 16, 24)), ("--effort 1", 12), ("--effort 5", 8),
            ("--tune snr", 16), ("--tune snr --effort 5", 16), ("--quality 0", None), ("--quality 10", None),
@@ -74,29 +78,35 @@ class Band:
         total = 0
         for path in self.files:
             size, decoded = code(path)
-            soundfile.write(self.work / "out" / path.name, _aligned(decoded, path), self.rate)
+            soundfile.write(self.work / "out" / path.name, decoded, self.rate)
             total += size
         return self.score(family, setting, total)
 
     def _command(self, command: str, path: Path) -> tuple[int, np.ndarray]:
         shutil.copy(path, self.work / "in.wav")
         shell(command, self.work)
-        return (self.work / "coded").stat().st_size, soundfile.read(self.work / "back.wav", dtype="int16")[0]
+        with open_recording(path) as original, open_recording(self.work / "back.wav") as delayed:
+            return (self.work / "coded").stat().st_size, _samples(aligned(original, delayed))
 
     def _libopus(self, kbps: float, path: Path) -> tuple[int, np.ndarray]:
-        return libopus.round_trip(soundfile.read(path, dtype="int16")[0], self.rate, kbps)[:2]
+        size, decoded, *_ = libopus.round_trip(soundfile.read(path, dtype="int16")[0], self.rate, kbps)
+        with (
+            open_recording(path) as original,
+            closing(Recording(original.audio, [decoded[:, None] / 32768])) as delayed,
+        ):
+            return size, _samples(aligned(original, delayed))
 
-    def _adpcm(self, name: str, encoding: str = "", decoding: str = "") -> Peer:
-        encode = f"{FFMPEG} -i in.wav -c:a {name} {encoding} -f {name} coded"
-        return partial(self._command, f"{encode} && {FFMPEG} -f {name} {decoding} -i coded back.wav")
+    def _ffmpeg(self, codec: peers.Codec, path: Path) -> tuple[int, np.ndarray]:
+        with open_recording(path) as original:
+            decoded = peers.round_trip(original, codec)
+        return decoded.coded_bytes, _samples(decoded)
 
     def scores(self) -> Iterator[Score]:
         yield from (self.ours(*row) for row in OURS[self.name])
         if self.name == "wb":
-            yield self.peer("G.722", "64", self._adpcm("g722"))
-        for bits in (2, 3, 4, 5) if self.name == "nb" else ():
-            code = self._adpcm("g726", f"-b:a {8 * bits}k", f"-code_size {bits} -sample_rate 8000")
-            yield self.peer("G.726", str(8 * bits), code)
+            yield self.peer("G.722", "64", partial(self._ffmpeg, peers.G722))
+        for kbps in peers.G726_KBPS if self.name == "nb" else ():
+            yield self.peer("G.726", str(kbps), partial(self._ffmpeg, peers.g726_codec(kbps)))
         for kbps in OPUS_KBPS[self.name]:
             yield self.peer("libopus", str(kbps), partial(self._libopus, kbps))
         for kbps in OPUS_KBPS[self.name][1:5:2]:
@@ -105,11 +115,9 @@ class Band:
             yield self.peer("opusenc", str(kbps), partial(self._command, command))
 
 
-def _aligned(decoded: np.ndarray, original: Path) -> np.ndarray:
-    """Without the whole samples of delay that match best, and at the original's length."""
-    samples, reach = soundfile.read(original)[0], 32
-    padded = np.pad(decoded, (reach, 2 * reach + len(samples)))[: len(samples) + 2 * reach]
-    return padded[np.correlate(padded.astype(float), samples).argmax() :][: len(samples)]
+def _samples(recording: Recording) -> np.ndarray:
+    with closing(recording):
+        return to_integers(recording.read(0, recording.frames), 16)
 
 
 def report(band: Band) -> list[Score]:
