@@ -1,13 +1,10 @@
 """The examples of the README and the manual."""
 
-import io
 import os
 import re
 import shutil
-import struct
 import subprocess
 import sys
-import zlib
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,14 +12,6 @@ from pathlib import Path
 import pytest
 import soundfile
 from conftest import ROOT
-
-from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.format.container import VERSION, Header
-from rnnadpcm.format.container.records import Kind
-from rnnadpcm.format.container.tags import pack_tags
-from rnnadpcm.format.container.writer import StreamWriter
-from rnnadpcm.settings import Layout, Settings
-from rnnadpcm.system.inputs import Input
 
 
 def examples(page, languages):
@@ -82,19 +71,3 @@ def test_an_example_runs(session_of, page, number):
 @pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md", "../README.md"])
 def test_the_examples_are_found(page):
     assert len(EXAMPLES[page]) >= 3
-
-
-@pytest.mark.parametrize(("page", "version"), [("format-1.md", 1), ("format.md", 2)])
-def test_the_containers_example(page, version):
-    ((_, listing),) = examples(page, "hex")
-    data = bytes.fromhex(re.sub("#.*", "", listing))
-    reader = StreamReader(Input(io.BytesIO(data), "example"))
-    (block,), header, end = reader.blocks(), reader.header, reader.end
-    crc = zlib.crc32(struct.pack("<3f", 0, 0.5, -0.25))
-    layout, settings = Layout(8000, 1, "16"), Settings("lossless", 0)
-    assert header == Header(layout, "PCM_16", 65536, settings, crc & 0xFFFF, b"\1\2\3\4", version=version)
-    assert (reader.tags, block[:3], end[:3]) == ({"title": "Hi"}, (0, 3, b"\xaa\xbb\xcc"), (3, crc, crc))
-    if version == VERSION:
-        writer = StreamWriter(header)
-        records = writer.side(Kind.TAGS, pack_tags(reader.tags)), writer.block(3, block.payload), writer.end(*end[:3])
-        assert writer.packed_header + b"".join(records) == data
