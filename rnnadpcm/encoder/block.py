@@ -8,6 +8,8 @@ import numpy as np
 from rnnadpcm.encoder.links import Linked, find_link
 from rnnadpcm.encoder.waveform.channel import ChannelEncoder
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel
+from rnnadpcm.encoder.waveform.scaling import to_working
+from rnnadpcm.encoder.waveform.value_set import find_value_set
 from rnnadpcm.format.block import SIZE_BYTES, is_subnormal, join_channels
 from rnnadpcm.format.glitches import Glitches, pack_glitches, restore_glitches
 from rnnadpcm.format.grids import Kind
@@ -29,6 +31,11 @@ def _constant(samples: Floats) -> CodedChannel | None:
     return CodedChannel(bytes([Kind.CONSTANT]) + (samples[:1] + 0).astype("<f4").tobytes().lstrip(b"\0"), samples + 0)
 
 
+def _saved_by_values(samples: Floats) -> float:
+    values, _, unit = to_working(samples, centred=False)
+    return find_value_set(values, unit).saved_bits
+
+
 class BlockPlan:
     def __init__(
         self,
@@ -45,21 +52,22 @@ class BlockPlan:
         self._copies: dict[int, int] = {}
         self._links: dict[int, Linked] = {}
         columns = np.ascontiguousarray(block.T)
-        seen: dict[bytes, int] = {}
+        # Bytes that differ are told apart at once, while hashing them would take a look at all.
+        distinct: dict[int, bytes] = {}
         for channel, samples in enumerate(columns):
-            earlier = {source: columns[source] for source in seen.values()} if mode in LINKING_MODES else {}
+            data = samples.tobytes()
             if constant := _constant(samples):
                 self._constants[channel] = constant
-            elif (source := seen.setdefault(samples.tobytes(), channel)) != channel:
-                self._copies[channel] = source
+            elif sources := [source for source, other in distinct.items() if other == data]:
+                self._copies[channel] = sources[0]
             else:
+                earlier = {source: columns[source] for source in distinct} if mode in LINKING_MODES else {}
+                distinct[channel] = data
                 linked = find_link(samples, earlier, depth, mode == "lossless")
                 # A remainder would lose what G.711's few values save.
-                if linked and (
-                    mode != "lossless" or linked.saved_bits > encoder_for(channel, samples).value_set.saved_bits
-                ):
+                if linked and (mode != "lossless" or linked.saved_bits > _saved_by_values(samples)):
                     self._links[channel], samples = linked, linked.remainder
-                if constant := _constant(samples):
+                if linked and (constant := _constant(samples)):
                     self._constants[channel] = constant
                 else:
                     self.encoders[channel] = encoder_for(channel, samples)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from rnnadpcm.encoder.neighbours import windows_of
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.waveform.scaling import silences, to_working
 from rnnadpcm.format.grids import fold_signs
@@ -24,13 +24,14 @@ REACHES = (0, 12, 96, 384)
 _WITHIN_REACH = np.minimum(np.arange(WINDOW), WINDOW - np.arange(WINDOW)) <= np.array(REACHES)[:, None]
 TAP_CODE_BITS = 2
 """About what a tap costs beyond the bits of its magnitude."""
-TINY = 1e-100
+TINY, TINY_FLOAT32 = 1e-100, 1e-37
 SMOOTHED_BINS = 32
 """The predictor follows a spectrum about this closely, so the remainder's bits are judged on one as smooth."""
 SOLVER_STEPS = 16
 NEIGHBOURS = 2
 """How many of the channels before it are tried as a channel's source."""
 GLANCE_WINDOWS, GLANCE_SIZE = 12, 1024
+_GLANCE_TAPER = np.hanning(GLANCE_SIZE).astype(np.float32)
 LEAST_KINSHIP = 0.03
 """Unrelated channels stay within a third of this."""
 LEAST_SAVING = {True: 0.02, False: 1.5}
@@ -82,17 +83,19 @@ def _packed(link: Link) -> bytes:
 def _kinship(first: Floats, second: Floats) -> float:
     """A quick look at how steadily the two keep their phase at each frequency: 0 for strangers, 1 for copies."""
     count = min(GLANCE_WINDOWS, len(first) // (GLANCE_SIZE // 2) - 1)
-    places = np.linspace(0, len(first) - GLANCE_SIZE, count).astype(int)[:, None] + np.arange(GLANCE_SIZE)
-    spectra = np.fft.rfft(np.stack([first[places], second[places]]) * np.hanning(GLANCE_SIZE))
+    starts = np.arange(count) * (len(first) - GLANCE_SIZE) // max(count - 1, 1)
+    windows = np.array([windows_of(np.ascontiguousarray(each), GLANCE_SIZE)[starts] for each in (first, second)])
+    windows /= np.maximum(np.abs(windows).max(axis=2, keepdims=True), TINY_FLOAT32)
+    spectra = np.fft.rfft(windows * _GLANCE_TAPER, norm="ortho")  # Only with a norm is it done in float32.
     crossed = spectra[0].conj() * spectra[1]
-    phases = crossed / (np.abs(crossed) + TINY)
+    phases = crossed * (1 / (np.abs(crossed) + TINY_FLOAT32))
     heard = int(phases.any(axis=1).sum())
     return (float(np.square(np.abs(phases.sum(axis=0))).mean()) - heard) / max(heard * (heard - 1), 1)
 
 
 def _spectra(samples: Doubles) -> Spectra:
     """Scaled so that white noise has its own power in each bin."""
-    windows = sliding_window_view(np.pad(samples, (WINDOW // 2, WINDOW - 1)), WINDOW)[:: WINDOW // 2]
+    windows = windows_of(np.pad(samples, (WINDOW // 2, WINDOW - 1)), WINDOW)[:: WINDOW // 2]
     taper = np.hanning(WINDOW)
     return np.fft.rfft(windows * (taper / math.sqrt(np.square(taper).sum())))[:, :-1]
 

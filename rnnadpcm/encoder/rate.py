@@ -1,5 +1,6 @@
 """Finding the coarseness, in octaves of step size, that meets a target for size or for SNR."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -25,6 +26,7 @@ SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.17, 0.17, -0.235)
 MAX_TRIES = 24
 
 
+@functools.lru_cache(16)
 def coarseness_for(quality: float, tune: Tune, rate: int) -> float:
     shift = np.interp(rate, SHIFTED_RATES, SHIFTS) if tune == "perceptual" else 0
     return float(np.interp(quality, QUALITIES, COARSENESS[tune, rate >= WIDE_FROM_HZ]) + shift)

@@ -34,7 +34,7 @@ SMOOTH_WITHIN = 0.25
 
 class Piece(NamedTuple):
     envelope: envelope.Envelope
-    wanted: tuple[Wanted, Wanted]
+    wanted: list[Wanted]
     spacings: list[int]
 
 
@@ -53,7 +53,7 @@ def gather(samples: Floats, rate: int, rng: np.random.Generator) -> Piece:
     coarseness += max(rng.normal(-1, 1.2), 0)  # A low bit rate goes past the scale's end.
     tables = encoder.write_all_but_levels(RangeWriter(), coarseness, settings.effort)[0]
     # Other spacings than today's encoder chooses are learned too, since the weights outlive its choices.
-    return Piece(tables, encoder.wanted_levels(tables), spacings_at(coarseness - usual + rng.normal(0, 0.7)))
+    return Piece(tables, [*encoder.wanted_levels(tables)], spacings_at(coarseness - usual + rng.normal(0, 0.7)))
 
 
 def rows_of(table: envelope.Table, wanted: Wanted) -> tuple[Rows, Floats]:

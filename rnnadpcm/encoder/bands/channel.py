@@ -1,5 +1,7 @@
 """Codes a channel of a block as `format.banded` reads it: with a split, pauses and a band envelope."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rnnadpcm.encoder.bands import pauses
@@ -11,6 +13,7 @@ from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform import noise_plan
 from rnnadpcm.encoder.waveform.channel import ChannelEncoder, grid_for, smoother_for
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_scaling, write_waveform
+from rnnadpcm.encoder.waveform.scaling import working_values
 from rnnadpcm.format.banded import ENVELOPE_NETWORK, lay_out, noise_seed
 from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.container.fields import sized
@@ -33,8 +36,7 @@ class BandedEncoder(ChannelEncoder):
         runs = self._scaling.silences.reshape(-1, 2)
         runs = runs[runs[:, 1] - runs[:, 0] >= full]
         self._silenced = self._scaling._replace(silences=runs.ravel())
-        values = np.full(len(samples), -self._scaling.offset, F4)
-        values[self.sounding] = self.values
+        values = working_values(samples, self._scaling)
         for start, stop in runs.tolist():
             values[start:stop] = 0
 
@@ -53,10 +55,10 @@ class BandedEncoder(ChannelEncoder):
         writer, segmenting = RangeWriter(), self._bands.segmenting
         envelope, grid = self.write_all_but_levels(writer, coarseness, effort)
         (lower_spacing, upper_spacing), wanted = spacings_at(self._coarser(coarseness)), self.wanted_levels(envelope)
-        lower_data, lower = write_levels(envelope.lower_table(lower_spacing), wanted[0])
+        lower_data, lower = write_levels(envelope.lower_table(lower_spacing), next(wanted))
         upper_data, upper = b"", None
         if segmenting.low_size < segmenting.full_size:
-            upper_data, upper = write_levels(envelope.upper_table(lower, upper_spacing), wanted[1])
+            upper_data, upper = write_levels(envelope.upper_table(lower, upper_spacing), next(wanted))
         data = sized(lower_data) + sized(upper_data) + writer.finish()
         mended = envelope.mend(lower, upper, segmenting.full_size, noise_seed(data))
         decoded = self._silenced.silenced(mended[segmenting.margin :][: segmenting.frames], self._layout.depth)
@@ -88,7 +90,7 @@ class BandedEncoder(ChannelEncoder):
             steps = grid.quantizer().steps
         return lay_out(segmenting, coded, sent, values, steps), grid
 
-    def wanted_levels(self, envelope: Envelope) -> tuple[Wanted, Wanted]:
+    def wanted_levels(self, envelope: Envelope) -> Iterator[Wanted]:
         return self._bands.wanted_levels(envelope, self._speaker)
 
     def _coarser(self, coarseness: float) -> float:

@@ -61,11 +61,10 @@ def sent_tiles(detailed: Flags) -> Flags:
 
 def wanted_of(powers: Floats, sounding: Floats, speaker: Doubles) -> Wanted:
     """`powers` are sums over windows, of which so many are `sounding`: silence will cut the noise in the others."""
-    levels = level_of((powers / np.maximum(sounding, LEAST_SOUNDING)).astype(F4))
+    levels = level_of(powers / np.maximum(sounding, LEAST_SOUNDING))
     unheard = level_of((speaker * 10 ** (-UNHEARD_DB / 10)).astype(F4))
-    silent = sounding < LEAST_SOUNDING
-    lows = np.where(silent | (levels < unheard), LOWEST_LEVEL, levels)
-    return Wanted(lows, np.where(silent, HIGHEST_LEVEL, np.maximum(levels, unheard)))
+    unheard[sounding < LEAST_SOUNDING] = HIGHEST_LEVEL
+    return Wanted(np.where(levels < unheard, np.float32(LOWEST_LEVEL), levels), np.maximum(levels, unheard))
 
 
 def with_slack(table: Table, wanted: Wanted) -> Wanted:

@@ -7,24 +7,25 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from rnnadpcm.encoder.bands.analysis import Bands
+from rnnadpcm.encoder.bands.analysis import Bands, added_rows
 from rnnadpcm.encoder.bands.tones import tones_in
+from rnnadpcm.encoder.neighbours import mirrored, windows_of
 from rnnadpcm.format.tiles import Flags
-from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.runtime.arrays import F4, I8, Doubles, Floats
+from rnnadpcm.runtime.loader import Kernel
 
+_STAND_OUT = Kernel("rnnadpcm.encoder.kernels.background", "stand_out", (F4, F4, I8, F4, F4, F4))
 CHUNK = 8
 """Tiles whose mean power is one look at the background."""
-STEADY_CHUNKS, STEADY_RANK = 6, 2
-"""The background is the third lowest of these on either side, so that a short dropout does not hide it."""
+STEADY_CHUNKS = 6
+"""The background is among the lowest of so many on either side."""
 TONE_STRIDE = 3
 """One chunk in so many is searched for steady tones, such as hold music. Brief ones stand out anyway."""
 TONE_RATIO = 40
 """Over the bins around it. Steady noise never comes near."""
 TONE_STRENGTH = 250
 """The least sum of their ratios to the noise in bins of 6 Hz: about 10 dB over that in one of the ear's bands."""
-TOP_BANDS = 3
 LONE_LEVEL = 1e-2
 """In a long pause the speaker's level is taken to be at least this share of full scale, for there may be no speaker."""
 FAINT_DEPTHS_DB, FAINT_FINER_DB = (28, 38, 42, 52), (0, 10, 10, 0)
@@ -33,6 +34,8 @@ TILES_BEFORE, TILES_AFTER = 1, 2
 """Tiles that are coded on each side of those that must be, for soft onsets and decays."""
 DROWNED_OCTAVES, DROWNED_DB_AN_OCTAVE = 4.5, 25
 """Steps this much coarser than the default's leave nothing of the talker, and of fainter sounds a little sooner."""
+LEAST_POWER = 1e-20
+"""On the working scale. It keeps the ratios of silence finite."""
 SHORTEST_PAUSE = 4
 """In tiles. A shorter one saves less than its edges cost."""
 
@@ -62,13 +65,11 @@ def _widened(flags: Flags, before: int, after: int) -> Flags:
     return np.convolve(flags, np.ones(before + after + 1))[before : before + len(flags)] > 0
 
 
-def background_of(powers: Floats) -> Floats:
-    """The steady part of each tile's powers."""
+def _chunk_means(powers: Floats) -> Floats:
+    """With those of the chunks that are consulted past each end."""
     starts = np.arange(0, len(powers), CHUNK)
-    means = np.add.reduceat(powers, starts) / np.diff(starts, append=len(powers))[:, None]
-    around = np.pad(means.astype(np.float32), ((STEADY_CHUNKS, STEADY_CHUNKS), (0, 0)), "symmetric")
-    steady = np.sort(sliding_window_view(around, 2 * STEADY_CHUNKS + 1, axis=0))[..., STEADY_RANK]
-    return steady.repeat(CHUNK, axis=0)[: len(powers)]
+    means = added_rows(powers, starts) / np.minimum(len(powers) - starts, CHUNK).astype(F4)[:, None]
+    return mirrored(means, -STEADY_CHUNKS, len(means) + STEADY_CHUNKS)
 
 
 def steady_tones(segments: Floats, tiles: int) -> Flags:
@@ -77,9 +78,9 @@ def steady_tones(segments: Floats, tiles: int) -> Flags:
         return np.zeros(tiles, bool)
     starts = np.minimum(np.arange(0, tiles + CHUNK, TONE_STRIDE * CHUNK), len(segments) - CHUNK)
     chunks = segments[starts[:, None] + np.arange(CHUNK)].reshape(len(starts), -1)
-    spectra = np.fft.rfft(chunks * _window(chunks.shape[1]))
-    peaks, noise = tones_in((spectra.real**2 + spectra.imag**2).astype(np.float32, copy=False), TONE_RATIO)
-    tonal = (peaks / (noise + np.finfo(float).tiny ** 0.5))[:, 1:].sum(axis=1) > TONE_STRENGTH
+    spectra = np.fft.rfft(chunks * _window(chunks.shape[1]), norm="ortho")  # Only with a norm is it done in float32.
+    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2, TONE_RATIO)
+    tonal = (peaks / (noise + LEAST_POWER))[:, 1:].sum(axis=1) > TONE_STRENGTH
     reached: Flags = np.interp(np.arange(tiles), starts + CHUNK / 2, tonal) > 0
     return reached
 
@@ -92,20 +93,17 @@ def _window(size: int) -> Floats:
 class PauseFinder:
     def __init__(self, bands: Bands, levels: Doubles, full_scale: float) -> None:
         """`levels` are the speaker's power at each tile, and `full_scale` is a power too."""
-        powers = bands.low_powers()
-        self._tones = steady_tones(bands.segments, len(powers))
-        padded = np.pad(powers, ((1, 1), (0, 0)), "edge")
-        self._smoothed = (padded[:-2] + powers + padded[2:]) / 3
-        self._background = background_of(powers)
+        self._powers = powers = bands.low_powers()
+        self._tones, self._means = steady_tones(bands.segments, len(powers)), _chunk_means(powers)
         self._loudness = np.einsum("tb,b->t", powers, bands.low_shares)
         self._levels = levels
         self._lone_levels = np.maximum(levels, LONE_LEVEL * full_scale)
 
     def plan_levels(self) -> Doubles:
         """The speaker's level for the noise plan: lower around a faint sound, which its tracker is too slow for."""
-        padded = np.pad(self._loudness, CHUNK, "edge")
-        peaks = sliding_window_view(padded, 2 * CHUNK + 1).max(axis=1)
-        depths_db = 10 * np.log10(self._levels / np.maximum(peaks, np.finfo(np.float32).tiny))
+        around = mirrored(self._loudness, -CHUNK, len(self._loudness) + CHUNK)
+        peaks = windows_of(around, len(self._loudness)).max(axis=0)
+        depths_db = 10 * np.log10(self._levels / np.maximum(peaks, LEAST_POWER))
         levels: Doubles = self._levels * 10 ** (-np.interp(depths_db, FAINT_DEPTHS_DB, FAINT_FINER_DB) / 10)
         return levels
 
@@ -116,12 +114,13 @@ class PauseFinder:
         """
 
         def under(levels: Doubles, depth_db: float) -> Doubles:
-            threshold: Doubles = levels * 4.0**coarser * 10 ** (-depth_db / 10)
+            threshold: Doubles = levels * (4.0**coarser * 10 ** (-depth_db / 10))
             return threshold
 
-        ratios = self._smoothed / (self._background + under(self._levels, rule.faint_db)[:, None])
-        stands_out = np.sort(ratios)[:, -TOP_BANDS:].mean(axis=1) > 10 ** (rule.stands_out_db / 10)
-        stands_out |= self._tones & (self._loudness > under(self._levels, rule.faint_db))
+        faint, ratios = under(self._levels, rule.faint_db), np.empty(len(self._levels), F4)
+        sizes, background = np.array([CHUNK, 2 * STEADY_CHUNKS + 1], I8), np.empty(self._powers.shape[1], F4)
+        _STAND_OUT(self._powers, self._means, sizes, (faint + LEAST_POWER).astype(F4), ratios, background)
+        stands_out = (ratios > 10 ** (rule.stands_out_db / 10)) | (self._tones & (self._loudness > faint))
         near = _widened(stands_out, round(rule.near_tiles), round(rule.near_tiles))
         limits = np.where(near, under(self._levels, rule.near_db), under(self._lone_levels, rule.long_db))
         above_step = self._loudness > self._levels * 10 ** (DROWNED_DB_AN_OCTAVE * (coarser - DROWNED_OCTAVES) / 10)

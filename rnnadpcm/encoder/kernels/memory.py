@@ -3,6 +3,7 @@
 import numpy as np
 
 from rnnadpcm.format.kernels.memory import RING
+from rnnadpcm.runtime.arrays import floats
 
 MAX_WIDTH = 32
 SHAPING_TAPS = 16
@@ -29,5 +30,13 @@ BEAM = np.dtype(
 )
 """The search's working memory for the strand with this `number`. `count` of its `width` paths are `live`."""
 
-MASKING = np.dtype([(name, "f8") for name in ("across_bands", "across_time", "bend", "loud_bias", "floor", "surplus")])
-"""The numbers of a `noise_plan.Masking` at one rate."""
+PLAN_BANDS = 32
+"""Twice the shaping filter's taps: it could not follow more."""
+MASKING = floats(
+    [("cosines", (PLAN_BANDS, 2 * SHAPING_TAPS)), ("inverse_shares", PLAN_BANDS), ("speech_shares", PLAN_BANDS)],
+    "across_bands across_time bend loud_bias floor surplus",
+)
+"""A `noise_plan.Masking` at one rate. `cosines` lead from the bands' densities, with the tilt, to correlations.
+
+A band has a share of the whole spectrum's width, and one of the width up to 8 kHz. Bands that are not used are zeros.
+"""

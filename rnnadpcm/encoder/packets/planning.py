@@ -88,9 +88,10 @@ class Planner:
 
     def __init__(self, rate: int, segment_size: int, tune: Tune) -> None:
         self._rate, self._tune, self._foresight = rate, tune, foresight_at(rate)
-        # The file's plan has a window of 8/5 of a segment, and is asked for the one whose window is wanted here.
-        self._span = round((segment_size + self._foresight.past_ms * rate / 1000) * 5 / 8)
-        self._window = _window(noise_plan.window_size(self._span), self._foresight.fall)
+        self._segment_size = segment_size
+        self._window = _window(
+            2 * round((segment_size + self._foresight.past_ms * rate / 1000) / 2), self._foresight.fall
+        )
         self._past = np.zeros(len(self._window))
         self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
         self._untracked: list[Floats] = []
@@ -112,4 +113,4 @@ class Planner:
         if self._tune == "snr":
             return noise_plan.white_plan(self._rate, levels)
         spectra = np.fft.rfft(windowed)[None]
-        return noise_plan.plan_from_spectra(spectra, self._rate, self._span, levels, self._foresight.masking)
+        return noise_plan.plan_from_spectra(spectra, self._rate, self._segment_size, levels, self._foresight.masking)

@@ -38,7 +38,10 @@ class ChannelEncoder:
         self._layout, self._settings, self.model = layout, settings, model
         # A bounded error needs all 24 bits of a float32, with none to spare for an offset.
         self.values, self._scaling, self._unit = to_working(samples, centred=settings.mode != "max_error")
-        self.sounding = self._scaling.sounding(len(samples))
+
+    @property
+    def sounding(self) -> NDArray[np.bool_] | slice:
+        return self._scaling.sounding(len(self.samples))
 
     @functools.cached_property
     def lossless(self) -> CodedChannel:

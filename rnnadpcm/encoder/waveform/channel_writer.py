@@ -12,7 +12,6 @@ from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.scaling import NATIVE_SHIFT, Scaling
 from rnnadpcm.format.smoother import MAX_STRENGTH, STRENGTH_UNIT
-from rnnadpcm.measures import energy
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth
 
@@ -52,6 +51,6 @@ def write_waveform(writer: RangeWriter, grid: Grid, path: Search, wanted: Floats
 
 def fit_strength(estimated: Floats, actual: Floats) -> int:
     """The strength that leaves the least squared error. On audio unlike speech it may be none."""
-    power = energy(estimated)
-    best = float((estimated * actual).sum(dtype=np.float64)) / power if power else 0
+    power, shared = (float(np.einsum("n,n->", estimated, other)) for other in (estimated, actual))
+    best = shared / power if power else 0
     return min(max(round(best / STRENGTH_UNIT), 0), MAX_STRENGTH)

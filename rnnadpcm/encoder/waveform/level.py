@@ -7,12 +7,14 @@ A click does not move it, and it does not sink in a pause.
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.encoder.neighbours import mirrored, windows_of
+from rnnadpcm.runtime.arrays import F4, F8, Doubles, Floats
+from rnnadpcm.runtime.loader import Kernel
 from rnnadpcm.settings import Tune
 
+_FIND_VARIANCES = Kernel("rnnadpcm.encoder.kernels.variances", "find_variances", (F4, F8))
 SEGMENTS_A_SECOND = 12.5
 WINDOW = 25
 """Segments in each of the two windows that are consulted: the one before a moment, and the one after."""
@@ -66,17 +68,18 @@ class LevelTracker:
         powers = _powers(samples, count, len(samples) // count)
         past = np.concatenate([self._before, powers])
         known = np.concatenate([past, _powers(following, later, self._segment)])
-        # Past either end of what is known, the windows see it mirrored.
-        places = np.arange(len(self._before) - WINDOW + 1, len(past) + WINDOW - 1)
-        around = np.concatenate([known, known[::-1]]).take(places, mode="wrap")
-        means, lively = _judge(sliding_window_view(around, WINDOW))
+        means, lively = _judge(mirrored(known, len(self._before) - WINDOW + 1, len(past) + WINDOW - 1))
         speech = np.where(lively, means, math.inf).tolist()
         quieter = np.minimum(np.minimum(means[:count], means[-count:]), powers).tolist()
         louder = np.maximum(means[:count], means[-count:]).tolist()
 
         self._before = past[1 - WINDOW :]
         self._level = self._level or float(means.mean()) or float(powers.mean())
-        return np.array(list(map(self._move, quieter, louder, speech[:count], speech[-count:])))
+        return self._adjust(np.array(list(map(self._move, quieter, louder, speech[:count], speech[-count:]))), powers)
+
+    def _adjust(self, levels: Doubles, powers: Doubles) -> Doubles:
+        """A block's levels, as they are used. `powers` are its own at the same times."""
+        return levels
 
     def _move(self, quieter: float, louder: float, behind: float, ahead: float) -> float:
         """`behind` and `ahead` are the windows' powers, or infinite where they hold no speech.
@@ -101,11 +104,9 @@ class TalkerTracker(LevelTracker):
 
     _talker = 0.0
 
-    def follow(self, samples: Floats, following: Floats) -> Doubles:
-        levels = super().follow(samples, following)
+    def _adjust(self, levels: Doubles, powers: Doubles) -> Doubles:
         # A window that a short turn only partly fills would put the level too low.
-        own = _powers(samples, len(levels), len(samples) // len(levels))
-        windows = sliding_window_view(np.pad(own, TURN_REACH, "symmetric"), TURN_REACH + 1)
+        windows = windows_of(mirrored(powers, -TURN_REACH, len(powers) + TURN_REACH), TURN_REACH + 1)
         peaks = np.sort(windows)[:, -1 - CLICK_SEGMENTS]
         levels = np.maximum(levels, np.minimum(peaks[:-TURN_REACH], peaks[TURN_REACH:]) / TURN_PEAK)
         forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
@@ -120,21 +121,22 @@ class TalkerTracker(LevelTracker):
 class SteadyTracker(LevelTracker):
     """For SNR: one level for each speaker in a block, and a lower one where pauses make finer steps cheap."""
 
-    def follow(self, samples: Floats, following: Floats) -> Doubles:
-        levels = super().follow(samples, following)
+    def _adjust(self, levels: Doubles, powers: Doubles) -> Doubles:
         usual = np.sort(levels)[len(levels) // 2]
-        busy = np.mean(_powers(samples, len(levels), len(samples) // len(levels)) > BUSY_SHARE * usual)
+        busy = np.mean(powers > BUSY_SHARE * usual)
         steady = np.where((levels < NEW_SPEAKER * usual) & (usual < NEW_SPEAKER * levels), usual, levels)
         return steady * (max(float(busy), LEAST_BUSY) / USUALLY_BUSY) ** 2
 
 
 def _powers(samples: Floats, count: int, size: int) -> Doubles:
-    powers: Doubles = samples[: count * size].reshape(count, size).var(axis=1, dtype=np.float64)
+    powers = np.empty(count)
+    _FIND_VARIANCES(np.ascontiguousarray(samples[: count * size], F4), powers)
     return powers
 
 
-def _judge(windows: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
+def _judge(powers: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
     """Each window's mean power without its clicks, and whether it holds speech."""
+    windows = windows_of(powers, WINDOW)
     ordered = np.sort(windows)
     low, high = ordered[:, WINDOW // 10], ordered[:, -5]
     loud = windows > high[:, None] / 2

@@ -29,18 +29,24 @@ def to_working(samples: Floats, centred: bool) -> Working:
     """Scale a channel that is not all zeros."""
     peak = float(max(samples.max(), -samples.min()))
     shift = min(NATIVE_SHIFT - math.frexp(peak)[1], SHIFTS[-1])
-    fine = samples * np.float64(2.0 ** (shift - FINEST_UNIT))
-    integers, unit = fine.astype(np.int32), None
-    if np.array_equal(integers, fine):
-        bits = int(np.bitwise_or.reduce(integers))
+    # Scaling up is exact in float32. Scaling down could lose the smallest samples.
+    fine = samples * (np.float32 if shift >= FINEST_UNIT else np.float64)(2.0 ** (shift - FINEST_UNIT))
+    unit = None
+    if (np.rint(fine) == fine).all():
+        bits = int(np.bitwise_or.reduce(fine.astype(np.int32)))
         unit = FINEST_UNIT + (bits & -bits).bit_length() - 1
         if peak <= 1 and unit - shift >= -NATIVE_SHIFT:
             unit, shift = unit + NATIVE_SHIFT - shift, NATIVE_SHIFT
 
     scaling = Scaling(shift, 0, silences(samples))
-    values = samples[scaling.sounding(len(samples))] * np.float64(2.0**shift)
+    values = working_values(samples[scaling.sounding(len(samples))], scaling)
     grain = 1 << max(unit or 0, 0)
-    offset = round(float(values.mean()) / grain) * grain if centred else 0
-    if unit is not None and max(values.max() - offset, offset - values.min()) > 2.0 ** (unit + 24):
+    offset = round(float(values.sum(dtype=np.float64)) / len(values) / grain) * grain if centred else 0
+    if unit is not None and max(float(values.max()) - offset, offset - float(values.min())) > 2.0 ** (unit + 24):
         offset = 0
-    return Working((values - offset).astype(np.float32), scaling._replace(offset=offset), unit)
+    values -= offset
+    return Working(values, scaling._replace(offset=offset), unit)
+
+
+def working_values(samples: Floats, scaling: Scaling) -> Floats:
+    return samples * np.float32(2.0**scaling.shift) - np.float32(scaling.offset)

@@ -15,9 +15,9 @@ CRC_BYTES = 4
 def samples_crc(samples: Samples, crc: int = 0) -> int:
     """Extend the checksum of a run of samples. -0 counts as +0, and is told by its bits so that no NaN changes."""
     bits = samples.view(f"i{samples.itemsize}")
-    return zlib.crc32(
-        np.ascontiguousarray(bits * (bits != np.iinfo(bits.dtype).min), f"<i{samples.itemsize}").data, crc
-    )
+    if bits.min(initial=0) == (negative_zero := -1 << 8 * samples.itemsize - 1):
+        bits = bits * (bits != negative_zero)
+    return zlib.crc32(np.ascontiguousarray(bits, f"<i{samples.itemsize}").data, crc)
 
 
 def pieces_crc(pieces: Iterable[Samples]) -> int:
