@@ -96,4 +96,4 @@ def _sounding_shares(segmenting: Segmenting, silences: Numbers) -> Floats:
     sounded[1::2] = edges[1::2] - edges[::2]
     hops = np.arange(-1, 2 * segmenting.tiles + 1) * hop - segmenting.margin
     before = np.interp(hops, edges, sounded.cumsum())
-    return ((before[2:] - before[:-2]) / (2 * hop)).astype(F4).reshape(-1, 2)
+    return np.array((before[2:] - before[:-2]) / (2 * hop), F4).reshape(-1, 2)

@@ -61,7 +61,7 @@ def sent_tiles(detailed: Flags) -> Flags:
 
 def wanted_of(powers: Floats, sounding: Floats, speaker: Doubles) -> Wanted:
     """`powers` are sums over windows, of which so many are `sounding`: silence will cut the noise in the others."""
-    levels = level_of(powers / np.maximum(sounding, LEAST_SOUNDING))
+    levels = level_of(np.divide(powers, np.maximum(sounding, LEAST_SOUNDING), dtype=F4))
     unheard = level_of((speaker * 10 ** (-UNHEARD_DB / 10)).astype(F4))
     unheard[sounding < LEAST_SOUNDING] = HIGHEST_LEVEL
     return Wanted(np.where(levels < unheard, np.float32(LOWEST_LEVEL), levels), np.maximum(levels, unheard))

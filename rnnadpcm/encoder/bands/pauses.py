@@ -79,7 +79,7 @@ def steady_tones(segments: Floats, tiles: int) -> Flags:
     starts = np.minimum(np.arange(0, tiles + CHUNK, TONE_STRIDE * CHUNK), len(segments) - CHUNK)
     chunks = segments[starts[:, None] + np.arange(CHUNK)].reshape(len(starts), -1)
     spectra = np.fft.rfft(chunks * _window(chunks.shape[1]), norm="ortho")  # Only with a norm is it done in float32.
-    peaks, noise = tones_in(spectra.real**2 + spectra.imag**2, TONE_RATIO)
+    peaks, noise = tones_in(np.asarray(spectra.real**2 + spectra.imag**2, F4), TONE_RATIO)
     tonal = (peaks / (noise + LEAST_POWER))[:, 1:].sum(axis=1) > TONE_STRENGTH
     reached: Flags = np.interp(np.arange(tiles), starts + CHUNK / 2, tonal) > 0
     return reached

@@ -26,7 +26,7 @@ BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.078, 1), 4: Beam
 WHITE_RATE_WEIGHT = 0.8
 EXACT_BELOW = 1.25
 """A step under this many units is not worth its errors, since the output is rounded to units anyway."""
-LOSSLESS_MARGIN_BITS = 1.0
+LOSSLESS_MARGIN_BITS = 0.5
 """Lossless coding is tried as well when it is expected to cost less than this much more a sample."""
 LOSSY_SIDE_BITS = 256
 """About what a lossy channel spends before its first index, which counts in a very short one."""
@@ -59,8 +59,8 @@ class ChannelEncoder:
         return self._unless_larger(self._code(grid, BEAMS[1]), grid)
 
     def fixed_rate(self, bits: int) -> CodedChannel:
-        beam = fixed_rate_beam(self._settings.effort)
-        return self._write(*best_grid(bits, self.values, lambda grid: self.search(grid, beam)))
+        grid = best_grid(bits, self.values, lambda grid: self.search(grid, fixed_rate_beam(1)))
+        return self._code(grid, fixed_rate_beam(self._settings.effort))
 
     @property
     def lossy_count(self) -> int:
@@ -104,10 +104,7 @@ class ChannelEncoder:
         return Search(self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands).advance()
 
     def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
-        return self._write(grid, self.search(grid, beam))
-
-    def _write(self, grid: Grid, path: Search) -> CodedChannel:
-        choice = smoother_for(self._layout.rate, self._settings.tune)
+        path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
         return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:
