@@ -42,13 +42,20 @@ class Goal(NamedTuple):
     must_be_high: bool
     """Which end is a promise: the measure is at least `low`, or else it is at most `high`."""
 
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+    def holds(self, measure: float) -> bool:
+        return self.low <= measure <= self.high
+
 
 def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarseness: float) -> tuple[float, Result]:
     """The secant method, kept within a bracket.
 
     Returns the best guess for a further try, and the try nearest to the goal that kept its promise, or else the last.
     """
-    aim, slope, finer, coarser = (goal.low + goal.high) / 2, goal.slope, -math.inf, math.inf
+    aim, slope, finer, coarser = goal.middle, goal.slope, -math.inf, math.inf
     best: tuple[float, Result] | None = None
     previous: tuple[float, float] | None = None
     for tried in range(1, MAX_TRIES + 1):
@@ -66,6 +73,6 @@ def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarse
             coarseness = (finer + coarser) / 2
         coarseness = min(max(coarseness, FINEST), COARSEST)
         stuck = coarseness == previous[0] or (best is not None and tried >= MAX_TRIES // 2)
-        if goal.low <= measure <= goal.high or stuck:
+        if goal.holds(measure) or stuck:
             break
     return coarseness, best[1] if best else result

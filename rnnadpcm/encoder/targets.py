@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rnnadpcm.encoder.waveform.channel import ChannelEncoder
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.measures import centred_energy, energy
+from rnnadpcm.runtime.arrays import Doubles
 from rnnadpcm.settings import DEFAULT_QUALITY, Exact, Settings
 
 RATE_TOLERANCE = 0.019
@@ -26,7 +28,7 @@ BITS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 16)
 """Bits for each coded sample. For each of these:"""
 OCTAVES_FROM_DEFAULT = (4, 2.3, 1.1, 0.25, -0.5, -1.65, -3.8, -15)
 BITS_AN_OCTAVE = (0.1, 0.3, 0.5, 0.65, 0.75, 0.9, 1, 1)
-OCTAVES_SEARCHED = (0.2, 0.2, 0.25, 0.22, 0.18, 0.1, 0.04, 0.04)
+OCTAVES_SEARCHED = (0.3, 0.33, 0.35, 0.29, 0.22, 0.11, 0.04, 0.04)
 """How much finer the default search can be than the quickest, at the same size."""
 WHITE_SEARCH_SHARE = 0.76
 """With white noise it gains only so much of that."""
@@ -37,6 +39,25 @@ SNRS_DB, DB_AN_OCTAVE = (0, 45), (4.4, 5.9)
 """The SNR rises more slowly where most indices are zero."""
 ROUGH_OCTAVES = 1 / 3
 """The quickest search need only come this near."""
+MOST_STEERING = 0.3
+"""Octaves by which a block may stray from the plan to make up for those before it."""
+
+
+class _Target(NamedTuple):
+    """Bytes and the noise's energy are both costs that add up over the channels of all blocks."""
+
+    cost: Callable[[int, CodedChannel], float]
+    """Of what the encoder with this number made."""
+    measure: Callable[[float], float]
+    """From the total cost to what the `goal` is for."""
+    goal: Goal
+    aim: float
+    """The total in the middle of the goal."""
+    growth: float
+    """About how much the logarithm of a cost rises in an octave of coarseness."""
+
+    def measure_of(self, coded: Sequence[CodedChannel]) -> float:
+        return self.measure(sum(map(self.cost, range(len(coded)), coded)))
 
 
 def bytes_at(kbps: float, frames: int, rate: int) -> float:
@@ -47,11 +68,7 @@ def meet_bit_rate(
     encoders: Sequence[ChannelEncoder], settings: Settings, rate: int, frames: int, overhead_bytes: int
 ) -> list[CodedChannel]:
     budget = math.floor(bytes_at(settings.value, frames, rate))
-
-    def spare_bytes(coded: list[CodedChannel]) -> float:
-        return budget - overhead_bytes - sum(len(channel.data) for channel in coded)
-
-    coded = []
+    room, coded = budget - overhead_bytes, []
     if encoders:
         count = max(sum(encoder.lossy_count for encoder in encoders), 1)
         start, slope, saving = (
@@ -62,9 +79,13 @@ def meet_bit_rate(
         bytes_an_octave = max(count / 8 * slope, budget / BITS[-1], 1)
         goal = Goal(0, RATE_TOLERANCE * budget, bytes_an_octave, must_be_high=True)
         saving *= WHITE_SEARCH_SHARE if settings.tune == "snr" else 1
-        coded = _meet(encoders, spare_bytes, goal, settings.effort, _default(settings, rate) + start, -saving)
-    if spare_bytes(coded) < 0:
-        least = math.ceil(100 * (budget - spare_bytes(coded) + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
+        aim = max(room - goal.high / 2, 1)
+        target = _Target(
+            lambda _, each: len(each.data), lambda size: room - size, goal, aim, -bytes_an_octave / max(budget, 1)
+        )
+        coded = _meet(encoders, target, settings.effort, _default(settings, rate) + start, -saving)
+    if (excess := sum(len(each.data) for each in coded) - room) > 0:
+        least = math.ceil(100 * (budget + excess + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
         raise SettingsError(
             f"{settings.value:g} kbit/s cannot be met: the least is {least:g} for this audio, its header and its tags"
         )
@@ -75,42 +96,64 @@ def meet_snr(
     encoders: Sequence[ChannelEncoder], sources: Sequence[Exact], settings: Settings, rate: int
 ) -> list[CodedChannel]:
     """The SNR is against each encoder's source. Neither an offset nor a jump to it from digital silence is signal."""
-    target = settings.value
+    snr_db = settings.value
     signal = sum(centred_energy(own[encoder.sounding]) for encoder, own in zip(encoders, sources, strict=True))
     signal = signal or sum(map(centred_energy, sources)) or math.ulp(0)
 
-    def shortfall_db(coded: list[CodedChannel]) -> float:
-        pairs = zip(sources, coded, strict=True)
-        noise = sum(energy(own.astype(np.float64) - channel.decoded) for own, channel in pairs)
-        return target + 10 * math.log10(min(max(noise / signal, 1e-14), 1e14))
+    def noise_of(number: int, coded: CodedChannel) -> float:
+        return energy(np.subtract(sources[number], coded.decoded, dtype=np.float64))
 
-    goal = Goal(-SNR_TOLERANCE_DB, -1e-3, float(np.interp(target, SNRS_DB, DB_AN_OCTAVE)), must_be_high=False)
-    start = _default(settings, rate) - (target - DEFAULT_SNR_DB[settings.tune]) / MEAN_DB_AN_OCTAVE
-    coded = _meet(encoders, shortfall_db, goal, settings.effort, start, OCTAVES_SEARCHED_AT_AN_SNR[settings.tune])
-    if shortfall_db(coded) > 0:
-        most = math.floor(target - shortfall_db(coded))
-        raise SettingsError(f"an SNR of {target:g} dB cannot be met: the most is {most} for this audio")
+    def shortfall_db(noise: float) -> float:
+        return snr_db + 10 * math.log10(min(max(noise / signal, 1e-14), 1e14))
+
+    goal = Goal(-SNR_TOLERANCE_DB, -1e-3, float(np.interp(snr_db, SNRS_DB, DB_AN_OCTAVE)), must_be_high=False)
+    aim = signal * 10 ** ((goal.low / 2 - snr_db) / 10)
+    target = _Target(noise_of, shortfall_db, goal, aim, goal.slope * math.log(10) / 10)
+    start = _default(settings, rate) - (snr_db - DEFAULT_SNR_DB[settings.tune]) / MEAN_DB_AN_OCTAVE
+    coded = _meet(encoders, target, settings.effort, start, OCTAVES_SEARCHED_AT_AN_SNR[settings.tune])
+    if (shortfall := target.measure_of(coded)) > 0:
+        most = math.floor(snr_db - shortfall)
+        raise SettingsError(f"an SNR of {snr_db:g} dB cannot be met: the most is {most} for this audio")
     return coded
 
 
 def _meet(
-    encoders: Sequence[ChannelEncoder],
-    measure: Callable[[list[CodedChannel]], float],
-    goal: Goal,
-    effort: int,
-    coarseness: float,
-    search_shift: float,
+    encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float, search_shift: float
 ) -> list[CodedChannel]:
     """`search_shift` is how much coarser the default search can be than the quickest, for the same measure."""
 
     def attempt(effort: int, coarseness: float) -> tuple[float, list[CodedChannel]]:
         coded = [encoder.lossy(coarseness, effort) for encoder in encoders]
-        return measure(coded), coded
+        return target.measure_of(coded), coded
 
-    if effort > 1:
-        rough = goal._replace(low=goal.low - goal.slope * ROUGH_OCTAVES, high=goal.high + goal.slope * ROUGH_OCTAVES)
-        coarseness = home_in(partial(attempt, 1), rough, coarseness)[0] + search_shift * SEARCH_GAINS[effort - 1]
+    goal = target.goal
+    rough = goal._replace(low=goal.low - goal.slope * ROUGH_OCTAVES, high=goal.high + goal.slope * ROUGH_OCTAVES)
+    coarseness, coded = home_in(partial(attempt, 1), rough, coarseness)
+    if effort == 1 and goal.holds(target.measure_of(coded)):
+        return coded
+    coarseness += search_shift * SEARCH_GAINS[effort - 1]
+    if min(costs := [*map(target.cost, range(len(coded)), coded), target.aim]) > 0 and len(coded) > 1:
+        coarseness, coded = _steer(encoders, target, effort, coarseness, np.array(costs[:-1]))
+        if goal.holds(target.measure_of(coded)):
+            return coded
     return home_in(partial(attempt, effort), goal, coarseness)[1]
+
+
+def _steer(
+    encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float, rough_costs: Doubles
+) -> tuple[float, list[CodedChannel]]:
+    """Code each channel once, making up for what those before it missed. Also gives a better coarseness for all."""
+    order = np.argsort(-rough_costs).tolist()
+    planned = rough_costs[order] * (target.aim / rough_costs.sum())
+    coded, left, unsteered = {}, target.aim, 0.0
+    for done, number in enumerate(order):
+        expected = planned[done:].sum() * (unsteered / planned[:done].sum() if unsteered else 1)
+        shift = min(max(math.log(max(left / expected, 1e-9)) / target.growth, -MOST_STEERING), MOST_STEERING)
+        coded[number] = encoders[number].lossy(coarseness + shift, effort)
+        cost = target.cost(number, coded[number])
+        left, unsteered = left - cost, unsteered + cost * math.exp(-target.growth * shift)
+    miss = (target.goal.middle - target.measure(unsteered)) / target.goal.slope
+    return coarseness + min(max(miss, -1), 1), [coded[number] for number in range(len(order))]
 
 
 def _default(settings: Settings, rate: int) -> float:
