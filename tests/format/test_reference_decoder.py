@@ -1,5 +1,7 @@
 """The format pages suffice: a decoder written from them alone agrees with the product, bit for bit."""
 
+import re
+
 import pytest
 import reference_decoder
 from reference_decoder.__main__ import GOLDEN, STREAMS, hashes_of, name_of, recorded_hashes
@@ -21,6 +23,19 @@ def test_agrees_with_the_product(path):
     assert hashes_of(contents) == recorded_hashes(path)
     assert contents.rate == info.rate
     assert {key.decode(): text.decode(errors="surrogateescape") for key, text in contents.tags.items()} == info.tags
+
+
+@pytest.mark.parametrize("page", ["format.md", "format-1.md"])
+def test_decodes_the_example_of_the_page(page):
+    example = re.search(r"```hex\n(.*?)```", (GOLDEN.parents[1] / "docs" / page).read_text("utf-8"), re.DOTALL)[1]
+    contents = reference_decoder.decode(bytes.fromhex(re.sub("#.*", "", example)))
+    assert (contents.samples * 2**15).tolist() == [[3], [10], [-4]]
+    assert contents.tags == {b"title": b"Hi"}
+
+
+@pytest.mark.parametrize("name", ["metadata.rna", "metadata-in-trailer.rna"])
+def test_finds_the_extras(name):
+    assert reference_decoder.decode((GOLDEN / "format2" / name).read_bytes()).extras == [(b"wav/iXML", b"<a></>")]
 
 
 @pytest.mark.parametrize("name", ["three-frames.rna", "format2/three-frames.rna", "format2/stored-not-audio.rna"])

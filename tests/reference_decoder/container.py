@@ -1,4 +1,4 @@
-"""format.md, "Records" and "Reading"."""
+"""format.md, "Records" and "Reading a stream"."""
 
 import zlib
 from itertools import pairwise

@@ -6,18 +6,17 @@ import numpy as np
 
 from .contents import Contents, read_tags
 from .fields import checksum_of_samples, known, require
-from .header import LOSSLESS, check_audio_limits, read_common_fields
+from .header import LOSSLESS, check_limits, read_common_fields
 from .model_file import find_model
 from .payload import decode_payload
 
 
 def read_stream(stream):
-    header, body = read_common_fields(stream)
-    header.version = 1
+    header, body = read_common_fields(stream, 1)
     known(header.depth <= 2, "depth")
     require(header.shape <= 16, "shape")
     header.block_frames = 2**header.shape
-    check_audio_limits(header)
+    check_limits(header)
     header.model = find_model(header.model_name, body.sized())
     tags = read_tags(body.rest())
 

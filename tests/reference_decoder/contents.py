@@ -32,4 +32,5 @@ def read_extras(data):
     while fields.left():
         name_size, body_size = fields.unsigned(8), fields.unsigned(32)
         extras.append((fields.take(name_size), fields.take(body_size)))
+    require(len(extras) <= 65536, "number of extras")
     return extras

@@ -9,7 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 from .arithmetic import clamp, f32, tail
-from .fields import require
+from .fields import known, require
 from .range_decoder import signed
 
 FIXED_RATE_NUMBERS = {
@@ -109,7 +109,8 @@ class Lossy(Kind):
         rungs = accumulate(signed(n) for n in decoder.list(math.ceil(length / self.segment)))
         self.steps = np.repeat([step_of(rung, fine, self.unit) for rung in rungs], self.segment)[:length]
         self.smoother, self.strength = (n - 1 for n in decoder.list(2))
-        require(self.smoother <= 3 and self.strength <= 31, "smoother or strength")
+        known(self.smoother <= 3, "smoother")
+        require(self.strength <= 31, "strength")
 
     def step_at(self, t):
         return self.steps[t]
@@ -120,9 +121,9 @@ class Lossy(Kind):
 
 class FixedRate(Kind):
     def __init__(self, decoder, length):
-        stretch, self.bits = divmod(*decoder.list(1), 8)
-        require(self.bits in FIXED_RATE_NUMBERS and stretch <= 128, "bits or stretch")
-        positive = [n * (stretch or 32) / 1024 for n in FIXED_RATE_NUMBERS[self.bits]]
+        spacing, self.bits = divmod(*decoder.list(1), 8)
+        require(self.bits in FIXED_RATE_NUMBERS and spacing <= 128, "bits or spacing")
+        positive = [n * (spacing or 32) / 1024 for n in FIXED_RATE_NUMBERS[self.bits]]
         self.levels = sorted(sign * level for level in positive for sign in (-1, 1))
         self.step = f32(2 * positive[0])
 

@@ -84,7 +84,8 @@ def find_model(name, embedded):
 
 def read_model(data):
     fields = Fields(data)
-    require(fields.take(4) == b"RNAM" and fields.unsigned(8) == 1, "magic or version of the model")
+    require(fields.take(4) == b"RNAM", "magic of the model")
+    known(fields.unsigned(8) == 1, "version of the model")
     architecture = fields.unsigned(8)
     if architecture == PAPER_ARCHITECTURE:
         parameters = read_parameters(fields, PAPER)

@@ -1,4 +1,6 @@
-"""format-signal.md, "Payload" and "A linked channel"."""
+"""format-signal.md, "Payload", "A linked channel" and "Glitches"."""
+
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -14,7 +16,7 @@ CONSTANT, COPY, BANDED, LINKED, GLITCHES = 0, 1, 6, 12, 16
 
 def decode_payload(payload, header, frames):
     fields = Fields(payload)
-    earlier, glitches = [], {}  # Each channel's kind and samples, before any glitches
+    earlier, glitches = [], {}
     for number in range(header.channels):
         is_last = number == header.channels - 1
         channel = Fields(fields.rest() if is_last else fields.take(fields.unsigned(24)))
@@ -23,12 +25,20 @@ def decode_payload(payload, header, frames):
         if kind == GLITCHES:
             glitches[number] = read_glitches(channel, header.depth, frames)
             kind = channel.unsigned(8)
-        earlier.append((kind, decode_channel(kind, channel, header, frames, earlier)))
+        if is_linked := kind == LINKED:
+            source, filter_data, kind = channel.unsigned(8), channel.take(channel.unsigned(16)), channel.unsigned(8)
+            require(source < number, "source of a link")
+        require(kind not in (LINKED, GLITCHES), "inner channel")
+        samples = decode_channel(kind, channel, header, frames, earlier)
+        if is_linked:
+            shared = filtered(earlier[source].samples, RangeDecoder(filter_data), header.depth)
+            samples = within_depth(shared + samples, header.depth)
+        earlier.append(SimpleNamespace(inner_kind=kind, samples=samples))
 
-    samples = np.stack([samples for _, samples in earlier], axis=1)
+    block = np.stack([channel.samples for channel in earlier], axis=1)
     for number, (places, values) in glitches.items():
-        samples[places, number] = values
-    return samples
+        block[places, number] = values
+    return block
 
 
 def decode_channel(kind, channel, header, frames, earlier):
@@ -36,13 +46,8 @@ def decode_channel(kind, channel, header, frames, earlier):
         return np.full(frames, constant(channel.rest(), header.depth))
     if kind == COPY:
         original = channel.unsigned(8)
-        require(original < len(earlier) and earlier[original][0] != COPY and not channel.left(), "copy")
-        return earlier[original][1]
-    if kind == LINKED:
-        source, data, kind = channel.unsigned(8), channel.take(channel.unsigned(16)), channel.unsigned(8)
-        require(source < len(earlier) and kind < LINKED, "link")
-        remainder = decode_channel(kind, channel, header, frames, earlier)
-        return within_depth(filtered(earlier[source][1], RangeDecoder(data), header.depth) + remainder, header.depth)
+        require(original < len(earlier) and earlier[original].inner_kind != COPY and not channel.left(), "copy")
+        return earlier[original].samples
 
     known(kind == BANDED or kind in PREDICTED_KINDS, "kind of channel")
     checksum = channel.unsigned(32)

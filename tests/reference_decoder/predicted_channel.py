@@ -37,7 +37,7 @@ def read_opening(decoder, frames):
     for place, n in enumerate(decoder.list(2 * runs)):
         is_sound[start : start + n - 1] = place % 2 == 0
         start += n - 1
-    require(start <= frames and is_sound.any(), "stretches")
+    require(start <= frames and is_sound.any(), "silences")
     return shift, offset, is_sound
 
 

@@ -1,4 +1,4 @@
-"""format.md, "Rebuilt": from the decoded samples to the source file."""
+"""format-source.md, "Rebuilt files": from the decoded samples to the source file."""
 
 import struct
 
@@ -33,6 +33,7 @@ def rebuild(recipe, header, samples):
 
 
 def plain_wav(header, samples):
+    require(header.source_format in WIDTHS, "source format")
     data = uncompressed(bytes([header.source_format]), samples)
     pad = bytes(len(data) % 2)
     w, code = WIDTHS[header.source_format], WAV_CODES.get(header.source_format, 1)
@@ -45,7 +46,7 @@ def plain_wav(header, samples):
 def uncompressed(details, samples):
     fields = Fields(details)
     big_endian, source_format = divmod(fields.unsigned(8), 128)
-    require(source_format in WIDTHS, "source format")
+    known(source_format in WIDTHS, "format of a step")
     x = samples.ravel()
     x = np.where(np.isfinite(x), x, 0).astype(np.float64) + 0.0
     n, w = len(x), WIDTHS[source_format]
@@ -60,17 +61,17 @@ def uncompressed(details, samples):
 
 
 def pack(x, source_format):
-    """Little-endian."""
+    """Little-endian. A sample that the format does not hold gives wrong bytes, which the file checksum shows."""
     w = WIDTHS[source_format]
     if source_format in (FLOAT, DOUBLE):
         return x.astype(f"<f{w}").tobytes()
     if source_format in (ULAW, ALAW):
         # Of mu-law's two zeros, the later byte, ff, takes the place.
         byte_of = {(mu_law if source_format == ULAW else a_law)(byte): byte for byte in range(256)}
-        return bytes(byte_of[sample * 2**15] for sample in x)
+        return bytes(byte_of.get(sample * 2**15, 0) for sample in x)
     if source_format == PCM_U8:
-        return bytes(int(sample * 128 + 128) for sample in x)
-    return b"".join(int(sample * 2 ** (8 * w - 1)).to_bytes(w, "little", signed=True) for sample in x)
+        return bytes(int(sample * 128 + 128) % 256 for sample in x)
+    return b"".join((int(sample * 2 ** (8 * w - 1)) % 256**w).to_bytes(w, "little") for sample in x)
 
 
 def mu_law(byte):
