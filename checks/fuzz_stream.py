@@ -23,13 +23,15 @@ from rnnadpcm.format.recipe.steps import RAW_DEFLATE
 from rnnadpcm.system.inputs import Input
 
 SEPARATOR = b"\xf0SEP"
+INDEX_END = b"\xf0IDX"
+"""An end record's part is its index, this, and the fields before its trailer size."""
 AS_IT_IS, SEALED = 0, 1
 """Two more kinds of part: bytes such as a stored file's, and a record of format 1, which lacks only its checksum."""
 MOST_SAMPLES = 1 << 19
 """A few bytes may stand for any amount of audio. A stream that claims more than this is read, but not decoded."""
 
 
-def pack_part(kind, body, seed):
+def pack_part(kind, body, seed, trailer_bytes):
     if kind == AS_IT_IS:
         return body
     if kind == SEALED:
@@ -39,6 +41,8 @@ def pack_part(kind, body, seed):
     if kind in (Kind.RECIPE, Kind.METADATA):
         body = zlib.compress(body, wbits=RAW_DEFLATE)
     if kind == Kind.END:
+        index, _, fields = body.rpartition(INDEX_END)
+        body = fields + varint(trailer_bytes) + index
         body += unsigned(len(body) + 2 + record_overhead(len(body) + 2), 2)
     return pack_record(kind, body, seed)
 
@@ -46,7 +50,11 @@ def pack_part(kind, body, seed):
 def assemble(data):
     first, *parts = data.split(SEPARATOR)
     header = sealed(MAGIC + first[:1] + sized(first[1:]))
-    return b"".join([header, *(pack_part(part[0], part[1:], crc_of(header)) for part in parts if part)])
+    records, trailer_bytes = [], 0
+    for part in filter(None, parts):
+        records.append(pack_part(part[0], part[1:], crc_of(header), trailer_bytes))
+        trailer_bytes = 0 if part[0] in (AS_IT_IS, Kind.BLOCK, Kind.PACKETS) else trailer_bytes + len(records[-1])
+    return b"".join([header, *records])
 
 
 def take_apart(stream):
@@ -74,18 +82,14 @@ def take_apart(stream):
             parts.append(bytes([record.kind]) + body)
         else:
             parts += [b"r" + zlib.decompress(recipe, RAW_DEFLATE)] if recipe else []
-            parts.append(b"E" + Fields(stream[reader.found_end[0] + 2 :], "").sized()[:-2])
+            body = Fields(stream[reader.found_end[0] + 2 :], "").sized()[:-2]
+            parts.append(
+                b"E"
+                + record.index_data
+                + INDEX_END
+                + body.removesuffix(varint(record.trailer_bytes) + record.index_data)
+            )
     return SEPARATOR.join(parts)
-
-
-def true_trailer(reader):
-    """Where the blocks really end. It stands in for the end record's trailer size, which most mutations make false."""
-    offset = end = reader.records_at
-    while True:
-        record, offset = reader._read_at(offset)
-        if not isinstance(record, Block | Side):
-            return end
-        end = offset if isinstance(record, Block) else end
 
 
 def claimed_samples(stream):
@@ -129,13 +133,12 @@ WAYS = [
 
 
 def test_one(data):
-    stream, choice = assemble(data), zlib.crc32(data)
+    stream = assemble(data)
     with contextlib.suppress(rnnadpcm.StreamError):
         rnnadpcm.info(io.BytesIO(stream))
-    trailer = mock.patch.object(StreamReader, "_blocks_end", property(true_trailer))
-    with contextlib.suppress(rnnadpcm.Error), trailer if choice >> 8 & 3 else contextlib.nullcontext():
+    with contextlib.suppress(rnnadpcm.Error):
         if claimed_samples(stream) <= MOST_SAMPLES:
-            WAYS[choice % len(WAYS)](stream)
+            WAYS[zlib.crc32(data) % len(WAYS)](stream)
 
 
 if __name__ == "__main__":
@@ -145,6 +148,5 @@ if __name__ == "__main__":
     framing.ending = lambda *arguments: ending(*arguments)._replace(value=mock.ANY)
     RecordsChecksum.value = mock.ANY
     for seed in seeds:
-        with mock.patch.object(StreamReader, "_blocks_end", property(true_trailer)):
-            verify_file(io.BytesIO(assemble(seed)), ONE_THREAD)
+        verify_file(io.BytesIO(assemble(seed)), ONE_THREAD)
     fuzz(test_one, seeds)

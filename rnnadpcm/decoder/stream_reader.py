@@ -204,12 +204,21 @@ class StreamReader:
     def all_records(self) -> Iterator[Record]:
         """Through the end record, with each one checked. Those that were read for the tags are left out."""
         offset, checksum = self._read_leading() if self._leading else (self.records_at, RecordsChecksum())
+        blocks_end, in_trailer = self.records_at, False
         for record in self._in_order(offset, 0):
+            start, offset = offset, self.source.position
+            # The records checksum does not tell where the other records stand among the blocks.
+            if (isinstance(record, Block) and in_trailer) or (
+                isinstance(record, End) and record.trailer_bytes != start - blocks_end
+            ):
+                raise DamagedError("a record is missing, repeated or out of its place")
             if isinstance(record, Block):
                 checksum.add_block(record.crc)
+                blocks_end = offset
             elif isinstance(record, Side):
                 checksum.add_other(record.crc)
                 self._note(record)
+                in_trailer |= blocks_end > self.records_at and record.kind in list(Kind)
             elif record.records_crc != checksum.value:
                 raise DamagedError("a record is missing, or belongs to another stream")
             elif self.source.peek(1):
