@@ -14,7 +14,7 @@ $(VENV)/with-%: pyproject.toml
 	$(PYTHON) -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-demo: setup
+demo: $(VENV)/with-numba
 	mkdir -p build
 	$(VENV)/bin/rnnadpcm encode -f $(DEMO) build/demo.rna
 	$(VENV)/bin/rnnadpcm decode -f build/demo.rna build/demo.wav

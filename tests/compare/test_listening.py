@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import contents, needs, read16, run
-from matplotlib.image import imread
 
 import rnnadpcm
 from rnnadpcm.cli import compare
@@ -28,8 +27,7 @@ class Page(HTMLParser):
         self.feed(Path(name).read_text("utf-8"))
         sounds = [b64decode(given["data-flac"]) for _, given in self.tags if "data-flac" in given]
         self.sounds = [soundfile.read(io.BytesIO(data), dtype="int16") for data in sounds]
-        pictures = [b64decode(given["src"].split(",")[1]) for tag, given in self.tags if tag == "img"]
-        self.brightnesses = [imread(io.BytesIO(data))[..., :3].sum(axis=2) for data in pictures]
+        self.pictures = [b64decode(given["src"].split(",")[1]) for tag, given in self.tags if tag == "img"]
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -72,7 +70,8 @@ def test_the_spectrograms_share_a_scale_and_show_a_tone_in_its_place(listen):
     soundfile.write("tone.wav", tone, 8000)
     soundfile.write("faint.wav", tone / 100, 8000)
     page = listen("tone.wav", "--against", "faint.wav")
-    source, _, faint = page.brightnesses
+    imread = pytest.importorskip("matplotlib.image").imread
+    source, _, faint = (imread(io.BytesIO(data))[..., :3].sum(axis=2) for data in page.pictures)
     height, width = source.shape
     assert source[:, 3 * width // 4].argmax() == pytest.approx(height * 3 / 4, abs=1)
     assert np.all(source[:, : width // 3] == source.min())
@@ -112,7 +111,7 @@ def test_names_stay_text(listen, talk):
 def test_any_audio_can_be_heard(listen, speech, frames, rate, gains, played, words):
     soundfile.write("odd.wav", np.outer(speech[:frames] / 65536, gains), rate, "FLOAT")
     page = listen("odd.wav", "--effort", 1)
-    assert words in page.text and len(page.brightnesses) == 2
+    assert words in page.text and len(page.pictures) == 2
     assert [(len(samples), rate) for samples, rate in page.sounds] == [played] * 2
     assert all(2000 < np.abs(samples).max() < 32767 if any(gains) else not samples.any() for samples, _ in page.sounds)
 
