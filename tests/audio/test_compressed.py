@@ -254,3 +254,20 @@ def test_av_is_not_sent_past_the_end_of_any_file(load, capfd, size):
     with pytest.raises(AudioError, match=r"cannot be read|no decoder"):
         load(bytes(data))
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("counted", [0, 1])
+@pytest.mark.parametrize("filler", [b"\0", b"\xff"])
+def test_audio_after_a_long_hole_in_an_mp3_is_read_or_refused(load, counted, filler):
+    whole = converted("a.mp3", "-write_xing", counted, samples=TONE)
+    try:
+        assert len(load(whole + filler * 1_200_000 + whole)[0]) >= 2 * len(TONE)
+    except AudioError as error:
+        assert "more audio follows" in str(error)
+
+
+def test_what_follows_the_last_mp3_frame_is_named(load):
+    whole = converted("a.mp3", samples=TONE)
+    assert f"near byte {len(whole):,}" in load(whole + b"\x55" * 200)[1].warnings[0]
+    with pytest.raises(AudioError, match="joined"):
+        load(whole + written(TONE, "WAV"))

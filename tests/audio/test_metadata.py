@@ -6,6 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+import mutagen.apev2
 import mutagen.flac
 import mutagen.id3
 import mutagen.wave
@@ -235,6 +236,33 @@ def test_tags_of_other_formats_reach_a_wav(cli, name):
     cli("decode", "a.rna", "out.wav")
     with soundfile.SoundFile("out.wav") as sound:
         assert sound.title == "Café"
+
+
+def ape(**items):
+    tag, file = mutagen.apev2.APEv2(), io.BytesIO()
+    tag.update(items)
+    tag.save(file)
+    return file.getvalue()
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize("name", ["in.mp3", "in.flac", "in.ogg"])
+@pytest.mark.parametrize("with_head", [True, False])
+def test_tags_at_the_end_of_a_compressed_file_are_read(load, name, with_head):
+    plain = converted(name, *("-write_xing", 0) * (name == "in.mp3"), samples=np.tile(SAMPLES, 4) // 2)
+    tag, lyrics = ape(Artist="Ada Lovelace"), b"LYRICSBEGINLYR00002la000021LYRICS200"
+    tag = tag if with_head else tag[32:-9] + bytes(9)
+    old_tag = b"TAG" + b"Notes".ljust(30, b"\0") + b"Ada".ljust(94, b"\0") + b"\xff"
+    samples, audio = load(plain + tag + lyrics + old_tag)
+    assert (audio.tags["title"], audio.tags["artist"]) == ("Notes", "Ada Lovelace")
+    assert (audio.extras, audio.warnings) == ([("other/Lyrics3", lyrics)], [])
+    assert np.array_equal(samples, load(plain)[0])
+
+
+def test_an_ape_tag_with_a_false_size_is_kept_as_bytes(load):
+    tag = bytearray(ape(Artist="Ada"))
+    tag[-20] = 250
+    assert load(riff(chunk(b"data", DATA)) + tag)[1].extras == [("ape/APE", tag)]
 
 
 def test_the_channel_mask_survives_unless_one_channel_is_taken(cli):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import lru_cache
 
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata import appended
@@ -16,40 +17,34 @@ from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError, FileError
 from rnnadpcm.format import pcm
 
-_FEED_BYTES = 1 << 16
+_PIECE_BYTES = 1 << 16
 SUFFIXES = (".mp3", ".mp2")
-_SYNC = rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]"
-"""Of layers II and III."""
+_SYNC = re.compile(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd]")
+"""Of layers II and III. Layer I is not believed: quiet headerless audio looks like it."""
 _LONGEST_FRAME_BYTES = 2881
 _SIZE_BYTES = 3
 """Those of a frame's header that decide its size."""
+_SURE_FRAMES = 3
+"""So many headers in a row come by chance about once in a terabyte."""
 _MOST_ZEROS = 1 << 20
 """Taggers leave padding that the tag's size does not count."""
 
 
 def first_frame(ahead: Lookahead, position: int, *, named: bool) -> int | None:
     """Where MPEG audio begins, after any zeros. A file `named` so may start inside a frame, or have very few."""
-    if not named and ahead.at(position, 1) not in (b"\0", b"\xff"):
-        return None
-    data = ahead.at(position, _MOST_ZEROS)
-    position += len(data) - len(data.lstrip(b"\0"))
-    found = next_frame(ahead, position)
-    if found is not None and found - position <= (_LONGEST_FRAME_BYTES if named else 0):
+    position = _after_zeros(ahead, position)
+    if (found := next_frame(ahead, position, position + (_LONGEST_FRAME_BYTES if named else 1))) is not None:
         return found
-    return position if named and re.match(_SYNC, ahead.at(position, 2)) else None
+    return position if named and _SYNC.match(ahead.at(position, _SIZE_BYTES)) else None
 
 
-def next_frame(ahead: Lookahead, position: int) -> int | None:
-    """Where a run of valid frames is next found. Layer I is not believed: quiet headerless audio looks like it."""
-    import mutagen.mp3
-
-    try:
-        found = mutagen.mp3.MPEGInfo(ahead.source.rewound().file, position)
-    except mutagen.MutagenError:
-        return None
-    finally:
-        ahead.source.rewound()
-    return None if found.sketchy or found.layer == 1 else int(found.frame_offset)
+def next_frame(ahead: Lookahead, start: int, end: int) -> int | None:
+    """Where the first run of frames starts, between two places."""
+    for place in range(start, end, _PIECE_BYTES):
+        for sync in _SYNC.finditer(ahead.at(place, min(_PIECE_BYTES, end - place) + 1)):
+            if _starts_a_run(ahead, place + sync.start()):
+                return place + sync.start()
+    return None
 
 
 def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Metadata) -> Audio:
@@ -67,8 +62,8 @@ def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Met
                 yield chunk
             stopped = part.close()
             # The decoder stops at the first file's own count of frames, and at damage.
-            following = next_frame(ahead, appended.read_tags(metadata, ahead, stopped))
-            if following is None or following >= end:
+            following = next_frame(ahead, appended.read_tags(metadata, ahead, stopped), end) if stopped < end else None
+            if following is None:
                 break
             if part.sound.failed:
                 raise AudioError(f"the MPEG audio is damaged near byte {stopped:,}, and more audio follows")
@@ -84,20 +79,33 @@ def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Met
     return audio
 
 
-def _first_damage(ahead: Lookahead, position: int, end: int) -> int | None:
-    """Where frames are first parted by more than tags and zeros. The decoder passes over that, and tells no caller."""
+def _first_damage(ahead: Lookahead, start: int, end: int) -> int | None:
+    """Where more than tags and zeros first follows a frame. The decoder passes over that, and tells no caller."""
+    position = start
     while position < end:
         if size := _frame_size(ahead.at(position, _SIZE_BYTES)):
             position += size
-            continue
-        after_tags = appended.read_tags(Metadata(), ahead, position)
-        following = next_frame(ahead, after_tags)
-        if following is None or not position < following < end:
-            return None
-        if any(ahead.at(after_tags, following - after_tags)):
-            return position
-        position = following
+        elif (after := _after_zeros(ahead, appended.read_tags(Metadata(), ahead, position))) > position:
+            position = after
+        elif signatures.has_audio_signature(ahead.at(position, signatures.SIGNATURE_BYTES)):
+            raise signatures.joined_files()
+        else:
+            return position if position > start else None  # The frames of a free bit rate tell no size.
     return None
+
+
+def _after_zeros(ahead: Lookahead, position: int) -> int:
+    data = ahead.at(position, _MOST_ZEROS) if ahead.at(position, 1) == b"\0" else b""
+    return position + len(data) - len(data.lstrip(b"\0"))
+
+
+def _starts_a_run(ahead: Lookahead, position: int) -> bool:
+    for _ in range(_SURE_FRAMES):
+        header = ahead.at(position, _SIZE_BYTES)
+        if not (_SYNC.match(header) and _frame_size(header)):
+            return False
+        position += _frame_size(header)
+    return True
 
 
 @lru_cache(256)
@@ -148,7 +156,7 @@ class _Part:
     def _feed(self, ahead: Lookahead) -> None:
         with os.fdopen(self._inlet, "wb") as pipe:
             try:
-                while data := ahead.at(self._position, max(min(_FEED_BYTES, self._end - self._position), 0)):
+                while data := ahead.at(self._position, max(min(_PIECE_BYTES, self._end - self._position), 0)):
                     self._position += pipe.write(data)
             except FileError as error:
                 self._error = error

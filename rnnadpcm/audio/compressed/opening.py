@@ -62,7 +62,7 @@ class _Opener:
         what = what or (f"{self._suffix} audio" if self._suffix in signatures.CODED_SUFFIXES else None)
         try:
             if (first := mpeg.first_frame(ahead, start, named=self._suffix in mpeg.SUFFIXES)) is not None:
-                return mpeg.read(stack, ahead, first, self._size, metadata)
+                return mpeg.read(stack, ahead, first, self._read_last_tags(first), metadata)
         except UnreadableError as error:
             return self._with_ffmpeg(error.what, tags=False)
         if opening[4:8] == b"ftyp" and ahead.holds(opening, 1):  # FFmpeg would read only the first.
@@ -101,7 +101,7 @@ class _Opener:
             return self._with_libsndfile(what)
         from rnnadpcm.audio.compressed import mpeg
 
-        first = mpeg.next_frame(self._ahead, header.start)
+        first = mpeg.next_frame(self._ahead, header.start, min(end, self._size))
         if first is None:
             raise UnreadableError(what)
         return mpeg.read(self._stack, self._ahead, first, end, Metadata())
@@ -109,6 +109,7 @@ class _Opener:
     def _flac(self, start: int) -> Audio:
         info, audio_start = flac.read_metadata(self.metadata, self._ahead, start)
         flac.refuse_joined(self._ahead, audio_start)
+        self._read_last_tags(audio_start)
         try:
             audio = flac.read(self._stack, self._ahead, info)
         except UnreadableError as error:
@@ -121,12 +122,17 @@ class _Opener:
         from rnnadpcm.audio.compressed import ogg
 
         streams = ogg.survey(self._ahead, self.metadata)
+        self._read_last_tags(0)
         try:
             audio = ogg.read(self._stack, self._ahead, streams)
         except UnreadableError as error:
             audio = self._with_ffmpeg(error.what, tags=False)
         audio.chunks = _bounded(audio, audio.chunks, None, 0, cut=not streams[-1].ended)
         return audio
+
+    def _read_last_tags(self, audio_start: int) -> int:
+        """Returns where the audio ends."""
+        return appended.read_last_tags(self.metadata, self._ahead, audio_start, self._size)
 
     def _rare_format(self) -> Audio:
         """One of the many that only libsndfile's list remembers."""

@@ -77,7 +77,7 @@ class WavHeader(Header):
         if code == _EXTENSIBLE:
             code = inner_code
             if mask not in (0, _USUAL_MASKS.get(self.channels)):
-                self.tags[CHANNEL_MASK] = f"0x{mask:04X}"
+                self.add_tags([(CHANNEL_MASK, f"0x{mask:04X}")])
         width = (bits + 7) // 8
         if sample_format := _BY_CODE_AND_WIDTH.get((code, width)):
             # Writers disagree on which end of such a slot holds the sample, so any reading would be a guess.

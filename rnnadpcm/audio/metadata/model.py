@@ -38,6 +38,7 @@ class Metadata:
     unread: set[str] = field(default_factory=set)
     """The names of what was passed over for its size."""
     _bytes_read: int = field(default=0, repr=False, compare=False)
+    _pairs_read: set[tuple[str, str]] = field(default_factory=set, repr=False, compare=False)
 
     def add_tags(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Those of one list. A value that an earlier list gave is not repeated."""
@@ -45,9 +46,9 @@ class Metadata:
         for key, text in pairs:
             found.setdefault(key.lower() if key.lower() in COMMON_KEYS else key, []).append(text)
         for key, texts in found.items():
-            known = self.tags[key].split(SEPARATOR) if key in self.tags else []
-            earlier = set(known)
-            self.tags[key] = SEPARATOR.join(known + [text for text in texts if text not in earlier])
+            if new := [text for text in texts if (key, text) not in self._pairs_read]:
+                self.tags[key] = SEPARATOR.join([self.tags[key], *new] if key in self.tags else new)
+                self._pairs_read.update((key, text) for text in new)
 
     def read(self, name: str, ahead: Lookahead, start: int, size: int) -> bytes:
         """Some metadata's bytes, or none where all of it together would pass the limit."""
