@@ -5,6 +5,9 @@ OLDEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 # Folders of audio files, each with an EXPECTED.tsv (checks/inputs.py).
 INPUTS ?=
+# Folders of recordings: one of calls and one of full-band speech try the pauses and the split.
+SOAK_FOLDERS ?= samples
+SOAK_HOURS ?= 10
 FUZZ_SECONDS ?= 600
 FUZZERS := fuzz-stream fuzz-packets fuzz-flac fuzz-wav fuzz-model
 
@@ -41,4 +44,4 @@ $(FUZZERS): fuzz-%: setup
 
 .PHONY: soak
 soak: setup
-	$(PYTHON) checks/soak.py
+	$(PYTHON) checks/soak.py --hours $(SOAK_HOURS) $(SOAK_FOLDERS)

@@ -7,7 +7,7 @@ import contextlib
 import io
 import sys
 
-from fuzzing import GOLDEN, assert_comes_back, fuzz, original_of, rnnadpcm, short_streams
+from fuzzing import GOLDEN, assert_comes_back, compile_for_every_rate, fuzz, original_of, rnnadpcm, short_streams
 
 from rnnadpcm.audio.compressed.flac import read_metadata
 from rnnadpcm.audio.lookahead import Lookahead
@@ -51,4 +51,5 @@ if __name__ == "__main__":
 
     FILES = [original_of(path) for path in short_streams("flac-*")]
     RUNS = [*map(frames_of, short_streams("flac-*")), *map(made_up, range(MADE_UP))]
+    compile_for_every_rate()
     fuzz(test_one, seeds())

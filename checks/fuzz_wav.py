@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import soundfile
-from fuzzing import ONE_THREAD, Pipe, assert_comes_back, assert_finite, fuzz, rnnadpcm
+from fuzzing import ONE_THREAD, Pipe, assert_comes_back, assert_finite, compile_for_every_rate, fuzz, rnnadpcm
 
 from rnnadpcm.audio.containers import wav
 from rnnadpcm.audio.containers.header import Shape
@@ -57,4 +57,5 @@ def seeds():
 
 
 if __name__ == "__main__":
+    compile_for_every_rate()
     fuzz(test_one, seeds())

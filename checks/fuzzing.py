@@ -28,6 +28,7 @@ with atheris.instrument_imports(include=["rnnadpcm"]):
     from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file
     from rnnadpcm.files.encoding import encode_file
     from rnnadpcm.files.jobs import Running
+    from rnnadpcm.format.model import RNN_FROM_HZ
     from rnnadpcm.format.recipe import flac
     from rnnadpcm.runtime.loader import Kernel
     from rnnadpcm.settings import make_settings
@@ -53,6 +54,13 @@ def short_streams(pattern="*"):
 def original_of(stream):
     decode_file(stream, file := io.BytesIO(), DecodeOptions(ORIGINAL), ONE_THREAD)
     return file.getvalue()
+
+
+def compile_for_every_rate():
+    """A mutated rate chooses another model, whose kernels would take so long to compile as to pass for a hang."""
+    for rate in RNN_FROM_HZ.values():
+        for mode in {"lossless": True, "effort": 1}, {"tune": "snr"}, {}:
+            rnnadpcm.encode(np.sin(np.arange(3000.0) ** 1.5), max(rate, 8000), verify=True, **mode)
 
 
 def assert_comes_back(file):
