@@ -158,6 +158,7 @@ RECIPES = {
     "lossless-16k": lambda: stream(s.wide(), 16000, lossless=True),
     "lossless-24k": lambda: stream(s.raised(s.wide(700), 24000), 24000, lossless=True),
     "lossless-48k-24-bit": lambda: stream(s.raised(s.wide(500), 48000), 48000, "PCM_24", lossless=True),
+    "lossless-restarts": lambda: stream(s.bursts(), 16000, lossless=True),
     "value-set": lambda: stream(s.narrow(), 8000, "ALAW", lossless=True),
     "max-error": lambda: stream(s.narrow(), 8000, max_error=5),
     "snr-8k": lambda: stream(s.narrow(1201), 8000, snr=20),
@@ -213,6 +214,7 @@ RECIPES = {
     # Source files
     "wav-plain": lambda: rebuilt(audio_file(s.narrow(600), 8000), "a.wav"),
     "wav-plain-odd": lambda: rebuilt(audio_file(s.narrow(601), 8000, "PCM_U8"), "a.wav"),
+    "wav-a-law": lambda: rebuilt(audio_file(s.clipped(s.narrow(600)), 8000, "ALAW"), "a.wav"),
     "wav-chunks": lambda: in_short_records(with_chunks(audio_file(s.narrow(600), 8000, container="WAVEX")), "a.wav"),
     "wav-mu-law": lambda: rebuilt(both_zeros(), "a.wav"),
     "wav-float": lambda: rebuilt(audio_file(s.with_oddities(np.float32(s.narrow(400))), 8000, "FLOAT"), "a.wav"),

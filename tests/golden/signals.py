@@ -63,6 +63,12 @@ def clipped(samples):
     return np.clip(8 * samples, -1, 32767 / 32768)
 
 
+def bursts(frames=1200):
+    """A loud whistle at half the rate, in bursts. It makes the least-squares filters restart."""
+    time = np.arange(frames)
+    return (np.where(time % 2, -32000, 32000) * (time % 400 < 200) + (time % 63 == 0)) / 32768
+
+
 def with_gaps():
     return np.concatenate([np.zeros(100), narrow(400), np.zeros(500), narrow(301) + 0.05, np.zeros(99)])
 
