@@ -32,7 +32,7 @@ def test_one(data):
         return
     for file in io.BytesIO(data), Pipe(data):
         with contextlib.suppress(rnnadpcm.AudioError), open_input(file) as source, open_audio(source) as audio:
-            for samples in audio.samples():
+            for samples in audio.exact():
                 assert_finite(samples)
     way, choice = divmod(zlib.crc32(data) % (2 * CODED_SHARE), 2)
     if way == 0:

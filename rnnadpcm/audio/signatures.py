@@ -4,6 +4,7 @@ import re
 
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format.container import MAGIC
+from rnnadpcm.system.inputs import Input
 
 STREAM_SUFFIX = ".rna"
 SIGNATURE_BYTES = 16
@@ -71,6 +72,11 @@ def may_be_raw(name: str, opening: bytes) -> bool:
 
 def is_stream(opening: bytes) -> bool:
     return opening.startswith(MAGIC)
+
+
+def holds_stream(source: Input) -> bool:
+    """It waits for no more of a pipe than it must."""
+    return is_stream(source.peek(len(MAGIC)))
 
 
 def joined_files() -> AudioError:

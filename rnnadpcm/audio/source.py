@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.audio.metadata.model import Metadata, parse_extras
+from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container import check_layout
@@ -27,8 +27,8 @@ _PERCEPTUAL_CODECS = {"VORBIS": "Vorbis", "OPUS": "Opus", "MPEG_LAYER_II": "MP2"
 _FINER_THAN_DEPTH = {"PCM_32", "ALAC_32", "FLOAT", "DOUBLE", *_PERCEPTUAL_CODECS}
 
 
-class Stored(NamedTuple):
-    """Where uncompressed, interleaved samples lie in their file."""
+class PlainSamples(NamedTuple):
+    """Where uncompressed, interleaved samples start in their file."""
 
     offset: int
     encoding: pcm.Encoding
@@ -57,21 +57,12 @@ class Audio(Metadata):
     """False for an array of floats that is to be rounded to an integer `sample_format`."""
     live: bool = False
     """Whether the next chunk may be long in coming."""
-    stored: Stored | None = None
+    plain_samples: PlainSamples | None = None
     flac_frames: FlacFrames | None = None
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_layout(self.rate, self.channels)
-
-    @property
-    def metadata(self) -> bytes:
-        """The extras, which a stream keeps without looking inside."""
-        return self.packed_extras()
-
-    @metadata.setter
-    def metadata(self, packed: bytes) -> None:
-        self.extras = parse_extras(packed)
 
     @property
     def layout(self) -> Layout:
@@ -85,10 +76,6 @@ class Audio(Metadata):
         elif depth == "32" and settings.mode in ("max_error", "lossless"):
             depth = "24"
         return Layout(self.rate, self.channels, depth)
-
-    def samples(self) -> Iterator[Samples]:
-        """The chunks, on the layout's grid."""
-        return (rounded(chunk, self.layout.depth) for chunk in self.exact())
 
     def exact(self, settings: Settings | None = None) -> Iterator[Exact]:
         """The chunks, with 0 for what is not finite. Under lossless settings they are unchanged, or an error."""

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 
 from rnnadpcm.audio.containers.header import Header
 from rnnadpcm.audio.lookahead import Lookahead
-from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, Stored
+from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, PlainSamples
 from rnnadpcm.format import pcm
 from rnnadpcm.system.inputs import Input
 
@@ -16,7 +16,7 @@ def read_uncompressed(source: Input, header: Header, encoding: pcm.Encoding) -> 
         header.channels,
         encoding.sample_format,
         live=source.size is None,
-        stored=Stored(header.start, encoding),
+        plain_samples=PlainSamples(header.start, encoding),
         warnings=header.warnings,
     )
     audio.share(header)

@@ -66,7 +66,7 @@ class Recording:
 def open_recording(file: File, raw: RawFormat | None = None) -> Iterator[Recording]:
     """An audio file, or a stream as it decodes."""
     with open_input(file) as source:
-        is_stream = signatures.is_stream(source.peek(4))
+        is_stream = signatures.holds_stream(source)
         with open_samples(source, raw) as (pieces, audio):
             recording = Recording(audio, pieces)
         if is_stream or not audio.sample_format.startswith(_UNCOMPRESSED):

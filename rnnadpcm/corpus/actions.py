@@ -19,8 +19,6 @@ FileAction = Literal["encode", "encode_raw", "decode", "restore", "test", "copy"
 Options = EncodeOptions | DecodeOptions | None
 """They also say what the command is: None is for testing."""
 
-_OPENING_BYTES = 16
-
 
 class Choice(NamedTuple):
     action: FileAction
@@ -93,7 +91,7 @@ def _opening(file: File | None) -> bytes:
     if file is None:
         return b""
     with open_input(file) as source:
-        return source.peek(_OPENING_BYTES)
+        return source.peek(signatures.SIGNATURE_BYTES)
 
 
 def _original(file: File | None) -> Original | None:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from rnnadpcm.audio.signatures import CONTAINERS, STREAM_SUFFIX, has_audio_signature, is_stream, suffix_of
+from rnnadpcm.audio.signatures import CONTAINERS, STREAM_SUFFIX, has_audio_signature, holds_stream, suffix_of
 from rnnadpcm.system.inputs import Input
 
 _MAY_BE_TAR = re.compile(rb"(?s)\x1f\x8b|BZh|\xfd7zXZ|.{257}ustar")
@@ -40,7 +40,7 @@ def is_tar(source: Input) -> bool:
     """By its first header. One that is empty or very old has none to tell it by, and needs the extension."""
     if is_tar_name(source.name):
         return True
-    if is_stream(source.peek(4)) or has_audio_signature(source.peek(12)) or not _MAY_BE_TAR.match(source.peek(262)):
+    if holds_stream(source) or has_audio_signature(source.peek(12)) or not _MAY_BE_TAR.match(source.peek(262)):
         return False
     from rnnadpcm.corpus.tar_files import holds_tar
 

@@ -33,7 +33,7 @@ from rnnadpcm.format import container, pcm
 from rnnadpcm.format.container.checksums import file_crc, pieces_crc
 from rnnadpcm.format.container.records import End
 from rnnadpcm.format.model import choose_model
-from rnnadpcm.system.inputs import Input, open_input
+from rnnadpcm.system.inputs import open_input
 
 
 class _Stale(Exception):
@@ -69,42 +69,32 @@ def _confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
     with _replaceable(), open_input(target) as stream:
         reader = StreamReader(stream)
         reader.check()
-        header, end, tags, metadata = reader.header, reader.end, reader.tags, reader.metadata
-        if header.stored and file_crc(reader.stored_pieces()) != end.file_crc:
+        header, described = reader.header, Metadata(tags=reader.tags, extras=parse_extras(reader.metadata))
+        if header.stored and file_crc(reader.stored_pieces()) != reader.end.file_crc:
             raise _Stale("it is damaged")
     with open_input(file) as source:
-        recoded = not options.keeps_bytes and signatures.is_stream(source.peek(4))
+        recoded = not options.keeps_bytes and signatures.holds_stream(source)
         if recoded and recoding.stays_as_it_is(old := StreamReader(source), options.settings):
             if options.strip and recoding.is_described(reader):
                 raise _Stale("it holds metadata")
             _confirm_copied(file, target)
             return replace(recoding.copy_report(old), output=target, status="skipped", source_bytes=source.size or 0)
         _check_coding(header, options)
-        if not dict(options.tags).items() <= tags.items():
+        if not dict(options.tags).items() <= described.tags.items():
             raise _Stale("its tags differ")
-        warnings: list[str] = []
+        report = replace(_skipped(file, target, reader), source_bytes=source.size or 0)
         if header.restores:
-            if file_crc(source.pieces()) != end.file_crc:
+            if file_crc(source.pieces()) != reader.end.file_crc:
                 raise _Stale(f"{file} has changed")
-        else:
-            with _audio_of(source.rewound(), options, recoded) as audio:
-                if options.strip:
-                    audio.share(Metadata())
-                _check_audio(audio, header, end, file)
-            # Format 1 kept less of a source's tags.
-            wanted = audio.tags | dict(options.tags), audio.extras
-            if (header.version > 1 or options.strip) and (tags, parse_extras(metadata)) != wanted:
-                raise _Stale("its tags differ")
-            warnings = audio.warnings
-    report = _skipped(file, target, reader)
-    samples_only = options.keeps_bytes and not header.restores
-    return replace(report, source_bytes=source.size or 0, samples_only=samples_only, warnings=tuple(warnings))
-
-
-@contextmanager
-def _audio_of(source: Input, options: EncodeOptions, recoded: bool) -> Iterator[Audio]:
-    with recoding.stream_audio(StreamReader(source), 1) if recoded else open_audio(source, options.raw) as audio:
-        yield audio
+            return report
+        source.rewound()
+        with recoding.stream_audio(StreamReader(source), 1) if recoded else open_audio(source, options.raw) as audio:
+            _check_audio(audio, header, reader.end, file)
+    kept = Metadata() if options.strip else audio
+    wanted = Metadata(tags=kept.tags | dict(options.tags), extras=kept.extras)
+    if (header.version > 1 or options.strip) and described != wanted:  # Format 1 kept less of a source's tags.
+        raise _Stale("its tags differ")
+    return replace(report, samples_only=options.keeps_bytes, warnings=tuple(audio.warnings))
 
 
 def _check_coding(header: container.Header, options: EncodeOptions) -> None:

@@ -169,7 +169,7 @@ class Encoder:
 
     def _news(self) -> dict[Kind, bytes]:
         """The tags and the metadata, where they have changed. A pipe shows some only after its audio."""
-        now = {Kind.TAGS: pack_tags(self._audio.tags | self._added_tags), Kind.METADATA: self._audio.metadata}
+        now = {Kind.TAGS: pack_tags(self._audio.tags | self._added_tags), Kind.METADATA: self._audio.packed_extras()}
         before, self._described = self._described, now
         return {kind: body for kind, body in now.items() if body != before[kind]}
 

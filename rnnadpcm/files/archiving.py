@@ -48,7 +48,7 @@ class _Archiver:
             audio = self._stack.enter_context(open_audio(source, self._options.raw))
         except AudioError:
             return self._from_file(pipe.as_file())
-        return self._from_pipe(audio, pipe) if audio.stored else self._from_file(pipe.as_file())
+        return self._from_pipe(audio, pipe) if audio.plain_samples else self._from_file(pipe.as_file())
 
     def _from_pipe(self, audio: Audio, pipe: PipeBytes) -> Report:
         """A recording is coded as it arrives. It can be stored instead only while neither end has moved on."""
@@ -72,7 +72,7 @@ class _Archiver:
         file = self._output.file if self._output.rewritable else self._spool()
         report = None
         with suppress(AudioError), open_audio(source, self._options.raw) as audio:
-            if audio.stored or audio.flac_frames:
+            if audio.plain_samples or audio.flac_frames:
                 report = self._code(audio, FileBytes(source), file, verify_blocks=False)
         if report is None or self._grew(report, source):
             report = self._store(source, file)
@@ -85,8 +85,8 @@ class _Archiver:
     def _code(self, audio: Audio, source: SourceBytes, file: IO[bytes], *, verify_blocks: bool) -> Report:
         recipe = RecipeWriter(Original(self._suffix), self._spool())
         audio.share(Metadata(tags=audio.tags))  # The recipe holds the extras.
-        if audio.stored:
-            audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.stored, source, recipe)
+        if audio.plain_samples:
+            audio.chunks = split_uncompressed(audio.chunks, audio.channels, audio.plain_samples, source, recipe)
         elif audio.flac_frames:
             audio.chunks = split_flac(audio.chunks, audio.channels, audio.flac_frames, source, recipe)
         options = replace(self._options, verify=self._options.verify and verify_blocks)

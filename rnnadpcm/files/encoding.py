@@ -30,7 +30,7 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
             from rnnadpcm.files.archiving import archive
 
             report = archive(source, output, options, running)
-        elif signatures.is_stream(source.peek(4)):
+        elif signatures.holds_stream(source):
             report = _encode_stream(source, output.file, options, running)
         else:
             with open_audio(source, options.raw) as audio:

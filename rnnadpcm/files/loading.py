@@ -25,9 +25,11 @@ def load_audio(file: File) -> tuple[Samples, Audio]:
 @contextmanager
 def open_samples(source: Input, raw: RawFormat | None = None) -> Iterator[tuple[Iterable[Exact], Audio]]:
     """As `load_audio`, but in pieces and unrounded. `raw` describes the file only if it has no header."""
-    if signatures.is_stream(source.peek(4)):
+    if signatures.holds_stream(source):
         with stream_audio(StreamReader(source), threads=1) as audio:
             yield audio.exact(), audio
     else:
-        with open_audio(source, raw if signatures.may_be_raw(source.name, source.peek(16)) else None) as audio:
+        with open_audio(
+            source, raw if signatures.may_be_raw(source.name, source.peek(signatures.SIGNATURE_BYTES)) else None
+        ) as audio:
             yield audio.exact(), audio

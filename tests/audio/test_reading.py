@@ -225,7 +225,7 @@ def test_uncompressed_files_from_ffmpeg(load, name, codec):
     samples, audio = load(converted(name, "-c:a", codec, samples=SAMPLES[:1000]))
     assert np.array_equal(samples[:, 0] * 32768, SAMPLES[:1000])
     assert audio.warnings == []
-    assert audio.stored
+    assert audio.plain_samples
 
 
 def test_gsm_of_an_odd_number_of_blocks_with_no_count_ends_without_noise(load):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from rnnadpcm.audio.source import Stored
+from rnnadpcm.audio.source import PlainSamples
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.source.source_bytes import SourceBytes
 from rnnadpcm.format import pcm
@@ -15,17 +15,17 @@ _LITERAL_BYTES = 1 << 22
 
 
 def split_uncompressed(
-    chunks: Iterable[pcm.Floats], channels: int, stored: Stored, source: SourceBytes, recipe: RecipeWriter
+    chunks: Iterable[pcm.Floats], channels: int, place: PlainSamples, source: SourceBytes, recipe: RecipeWriter
 ) -> Iterator[pcm.Floats]:
     """Pass the chunks on, and compare each with the bytes that it came from."""
 
     def add_run() -> None:
         samples = waiting.take(run_frames)
-        data = source.take(samples.size * stored.encoding.width)
-        recipe.add(uncompressed.describe(samples, stored.encoding, data), data)
+        data = source.take(samples.size * place.encoding.width)
+        recipe.add(uncompressed.describe(samples, place.encoding, data), data)
 
     waiting, run_frames = FrameQueue(channels), uncompressed.run_frames(channels)
-    add_literals(source, recipe, stored.offset)
+    add_literals(source, recipe, place.offset)
     for chunk in chunks:
         yield chunk
         waiting.add(chunk)
