@@ -17,6 +17,7 @@ from rnnadpcm.errors import Error
 from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.files.decoding import DecodeOptions
 from rnnadpcm.files.jobs import Report, Running
+from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.system.inputs import Input, name_of, open_input
 from rnnadpcm.system.outputs import Planned, refuse_inputs
 from rnnadpcm.system.partials import stopped_recordings
@@ -34,6 +35,8 @@ def run_one(request: Request, name: str, output: str | None, options: Options) -
     file, reporter = arguments.input_file(name), Reporter(as_json=request.as_json, quiet=request.quiet)
     try:
         with open_input(file) as source:
+            if source.size is None and isinstance(options, DecodeOptions):
+                load_early()
             # Live samples cannot wait for as many bytes as it takes to tell.
             live = isinstance(options, EncodeOptions) and options.raw and options.settings.latency
             if suffix_of(output or "") != STREAM_SUFFIX and not live and is_tar(source):

@@ -16,7 +16,7 @@ from rnnadpcm.corpus.actions import Options
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.encoder.bands.split import coded_rate
-from rnnadpcm.encoder.packets.sizes import sizes_for
+from rnnadpcm.encoder.packets.sizes import packet_sizes
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files import recoding
 from rnnadpcm.files.coding import EncodeOptions
@@ -100,7 +100,7 @@ def _confirm_encoded(file: str, target: str, options: EncodeOptions) -> Report:
 def _check_coding(header: container.Header, options: EncodeOptions) -> None:
     settings, raw = options.settings, options.raw
     latency = None if header.stored else settings.latency
-    sizes = sizes_for(header.layout, latency, options.block_frames) if latency else None
+    sizes = packet_sizes(header.layout, latency, options.block_frames) if latency else None
     other_settings = (
         header.settings != replace(settings, value=round(settings.value * 1000) / 1000, latency=None)
         or header.packet_frames != (sizes.packet if sizes else 0)

@@ -18,12 +18,16 @@ from rnnadpcm.measures import Moments, energy
 from rnnadpcm.settings import Exact, Layout, Samples, Settings
 from rnnadpcm.system.threads import Progress
 
+_REHEARSED_PACKETS = 5
+"""Enough for the level tracker to run."""
+
 
 @functools.lru_cache(8)
 def _rehearse(rate: int, model: Model) -> None:
     """Load the kernels and make the tables now, so that the first packet is as quick as the rest."""
     coder = PacketCoder(Layout(rate, 1, "16"), Settings(latency=20), model)
-    coder.code(np.full((coder.packet_frames, 1), 0.5, np.float32))
+    for _ in range(_REHEARSED_PACKETS):
+        coder.code(np.full((coder.packet_frames, 1), 0.5, np.float32))
 
 
 class LiveEncoder(Encoder):

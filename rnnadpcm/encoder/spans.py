@@ -6,6 +6,7 @@ bytes do not depend on how many are coded at once.
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -22,7 +23,8 @@ from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.block import BLOCK_FRAMES
 from rnnadpcm.format.glitches import NO_GLITCHES, Glitches
 from rnnadpcm.format.model import Model
-from rnnadpcm.runtime.arrays import Doubles, Floats
+from rnnadpcm.measures import Moments, energy
+from rnnadpcm.runtime.arrays import F8, Doubles, Floats
 from rnnadpcm.settings import Exact, Layout, Samples, Settings
 
 TARGET_SECONDS = 30
@@ -82,17 +84,42 @@ class SpanCoder:
         if settings.tune == "snr" and settings.mode in ("bitrate", "snr") and blocks:
             # One step throughout gives a span its highest SNR.
             levels = [[np.concatenate(each).mean(keepdims=True) for each in zip(*levels, strict=True)]] * len(blocks)
-        plans = [self._plan(*each) for each in zip(blocks, glitches, levels, strict=True)]
+        code = functools.partial(self._code_with, blocks, sources, glitches, levels, overhead_bytes)
+        if not has_envelope(settings):
+            return code(ChannelEncoder)
+        if settings.mode != "bitrate":
+            return code(BandedEncoder)
+        # The envelope may take all of a very low rate, or of a very short clip's bytes. The waveform comes first.
+        try:
+            coded = code(BandedEncoder)
+        except SettingsError:
+            return code(ChannelEncoder)
+        noise = sum(energy(np.subtract(own, each.decoded, dtype=F8)) for own, each in zip(blocks, coded, strict=True))
+        with suppress(SettingsError):
+            return code(ChannelEncoder) if noise > sum(Moments.of(own).energy for own in blocks) else coded
+        return coded
+
+    def _code_with(
+        self,
+        blocks: list[Samples],
+        sources: list[Exact],
+        glitches: list[list[Glitches]],
+        levels: list[list[Doubles]],
+        overhead_bytes: int,
+        kind: type[ChannelEncoder],
+    ) -> list[CodedBlock]:
+        plans = [self._plan(kind, *each) for each in zip(blocks, glitches, levels, strict=True)]
         encoders = {
             (number, channel): each for number, plan in enumerate(plans) for channel, each in plan.encoders.items()
         }
         coded = self._code_channels(encoders, sources, overhead_bytes + sum(plan.overhead_bytes for plan in plans))
         return [plan.assemble({own: coded[number, own] for own in plan.encoders}) for number, plan in enumerate(plans)]
 
-    def _plan(self, block: Samples, glitches: list[Glitches], levels: list[Doubles]) -> BlockPlan:
+    def _plan(
+        self, kind: type[ChannelEncoder], block: Samples, glitches: list[Glitches], levels: list[Doubles]
+    ) -> BlockPlan:
         def encoder_for(channel: int, samples: Floats) -> ChannelEncoder:
-            encoder = BandedEncoder if has_envelope(self._settings) else ChannelEncoder
-            return encoder(samples, levels[channel], self._layout, self._settings, self._model)
+            return kind(samples, levels[channel], self._layout, self._settings, self._model)
 
         return BlockPlan(block, glitches, self._layout.depth, self._settings.mode, encoder_for)
 

@@ -8,7 +8,6 @@ from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.encoder.source.recipe import RecipeWriter
-from rnnadpcm.encoder.stream import encoder_class
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.format.model import ModelChoice
 from rnnadpcm.settings import Settings
@@ -40,6 +39,9 @@ def encode_audio(
     running: Running,
     recipe: RecipeWriter | None = None,
 ) -> Report:
+    # Decoding needs the options above, and would wait a twentieth of its start for this.
+    from rnnadpcm.encoder.stream import encoder_class
+
     if options.strip:
         audio.share(Metadata())
     encoder = encoder_class(options.settings)(

@@ -17,7 +17,6 @@ from rnnadpcm.files.jobs import Report, Running, Status
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container import Header, samples_crc
 from rnnadpcm.format.pcm import Encoding
-from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.settings import Samples
 from rnnadpcm.system.inputs import File, name_of, open_input
 from rnnadpcm.system.outputs import is_direct, open_output
@@ -58,8 +57,6 @@ class DecodeOptions:
 
 def decode_file(file: File, target: File, options: DecodeOptions, running: Running) -> Report:
     with open_input(file) as source:
-        if source.size is None:
-            load_early()
         reader = StreamReader(source)
         if gives_original(reader.header, target, options):
             return _restore(reader, target, running)

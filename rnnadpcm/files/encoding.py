@@ -30,7 +30,8 @@ def encode_file(file: File, target: File, options: EncodeOptions, running: Runni
             from rnnadpcm.files.archiving import archive
 
             report = archive(source, output, options, running)
-        elif signatures.holds_stream(source):
+        # A live encoder gets ready before its first samples come.
+        elif not (options.raw and _is_recording(source, options)) and signatures.holds_stream(source):
             report = _encode_stream(source, output.file, options, running)
         else:
             with open_audio(source, options.raw) as audio:

@@ -33,5 +33,6 @@ def split_glitches(data: bytes, frames: int) -> tuple[Glitches, bytes]:
 
 def restore_glitches(samples: Floats, glitches: Glitches) -> None:
     """Put them back into a channel, or into as much of its start as was decoded."""
-    within = glitches[glitches["frame"] < len(samples)]
-    samples[within["frame"]] = within["value"]
+    if len(glitches):
+        within = glitches[glitches["frame"] < len(samples)]
+        samples[within["frame"]] = within["value"]

@@ -9,6 +9,8 @@ from conftest import SAMPLES
 from test_quality import round_trip, snr
 
 import rnnadpcm
+from rnnadpcm.encoder.bands.channel import BandedEncoder
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
 from rnnadpcm.format import pcm
 
 
@@ -32,6 +34,22 @@ def test_rate_and_snr_rise_with_quality(speech):
 @pytest.mark.parametrize("kbps", [1, 4, 12, 30, 55])
 def test_a_bit_rate_is_met_from_below(speech, kbps, tune):
     assert 0.98 * kbps <= round_trip(speech[:40000], bitrate=kbps, tune=tune)[1] <= kbps
+
+
+@pytest.mark.parametrize("start", [4000, 12000, 20000])
+def test_a_clip_with_too_few_bytes_for_an_envelope_keeps_its_waveform(speech, start):
+    clip = speech[start : start + 2000]
+    decoded, kbps = round_trip(clip, bitrate=4)
+    assert kbps <= 4 and snr(clip, decoded) > 1
+
+
+@pytest.mark.parametrize("target", [{"bitrate": 7}, {"snr": 20}])
+def test_a_target_is_met_without_coding_a_span_twice(speech, target, monkeypatch):
+    efforts = []
+    for kind in ChannelEncoder, BandedEncoder:
+        monkeypatch.setattr(kind, "lossy", lambda *given, code=kind.lossy: efforts.append(given[2]) or code(*given))
+    size(np.resize(speech, 4 * 65536), jobs=1, **target)
+    assert efforts.count(3) == 4
 
 
 def test_a_bit_rate_counts_all_channels_and_spans_whatever_the_threads(speech):

@@ -145,6 +145,14 @@ def test_floats_of_any_size_keep_their_waveform(speech):
         assert snr(part, rnnadpcm.decode(rnnadpcm.encode(part.astype("f4"), 8000, latency=20))[0]) > 20
 
 
+@pytest.mark.parametrize("wild", [30, 1e30])
+def test_one_wild_float_spoils_no_more_than_its_own_packet(speech, wild):
+    samples = np.float32(speech[:8000] / 32768)
+    spoiled = np.where(np.arange(len(samples)) == 100, np.float32(wild), samples)
+    clean, other = (rnnadpcm.decode(rnnadpcm.encode(each, 8000, latency=20))[0] for each in (samples, spoiled))
+    assert np.std((other - samples)[160:]) < 1.2 * np.std((clean - samples)[160:])
+
+
 def test_silent_and_repeated_channels_cost_next_to_nothing(speech):
     mono = speech[:8000]
     samples = np.stack([mono, mono, 0 * mono], axis=1)

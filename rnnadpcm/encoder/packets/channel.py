@@ -33,7 +33,7 @@ class _Course(NamedTuple):
     rung_steps: Floats
 
 
-class ChannelEncoder:
+class LiveChannel:
     def __init__(self, layout: Layout, settings: Settings, model: Model, segment_size: int) -> None:
         self._layout, self._settings, self._model, self._segment_size = layout, settings, model, segment_size
         self._tallies = new_tallies(CHANNEL_TALLIES)

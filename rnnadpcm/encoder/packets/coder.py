@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.encoder.packets.channel import ChannelEncoder
+from rnnadpcm.encoder.glitches import remove_glitches
+from rnnadpcm.encoder.packets.channel import LiveChannel
 from rnnadpcm.encoder.packets.pacing import Pacer
 from rnnadpcm.encoder.packets.planning import Planner, live_coarseness
-from rnnadpcm.encoder.packets.sizes import sizes_for
+from rnnadpcm.encoder.packets.sizes import packet_sizes
 from rnnadpcm.encoder.packets.writer import PacketWriter
 from rnnadpcm.encoder.waveform.noise_plan import NoisePlan
 from rnnadpcm.errors import SettingsError
@@ -40,7 +41,7 @@ class PacketCoder:
     def __init__(self, layout: Layout, settings: Settings, model: Model, block_frames: int | None = None) -> None:
         self._layout, self._settings, self._model = layout, settings, model
         assert settings.latency
-        self._segment_size, self.packet_frames, self.block_frames = sizes_for(layout, settings.latency, block_frames)
+        self._segment_size, self.packet_frames, self.block_frames = packet_sizes(layout, settings.latency, block_frames)
         planned = settings.mode not in ("lossless", "max_error")
         self._planners = [
             Planner(layout.rate, self._segment_size, settings.tune) for _ in range(layout.channels * planned)
@@ -89,14 +90,16 @@ class PacketCoder:
     def _start_block(self, writer: PacketWriter) -> None:
         layout = self._layout
         self._channels = [
-            ChannelEncoder(layout, self._settings, self._model, self._segment_size) for _ in range(layout.channels)
+            LiveChannel(layout, self._settings, self._model, self._segment_size) for _ in range(layout.channels)
         ]
         self._frames_left, self._tallies, self._crc = self.block_frames, new_tallies(1), 0
         writer.numbers([self.packet_frames // self._segment_size])
 
     def _code_segment(self, writer: PacketWriter, samples: Samples, decoded: Samples, paid: float) -> PacketWriter:
         """`paid` is the writer's bits that earlier segments were charged for. Returns the writer to go on with."""
-        plans = [planner.plan(samples[:, number]) for number, planner in enumerate(self._planners)]
+        # At the start of a stream, the level tracker has nothing to tell a glitch from.
+        tamed = remove_glitches(samples)[0] if self._layout.is_float and np.abs(samples).max() > 1 else samples
+        plans = [planner.plan(tamed[:, number]) for number, planner in enumerate(self._planners)]
         if not self._pacer:
             self._write_segment(writer, samples, decoded, plans, self._coarseness)
             return writer

@@ -89,9 +89,8 @@ class Planner:
     def __init__(self, rate: int, segment_size: int, tune: Tune) -> None:
         self._rate, self._tune, self._foresight = rate, tune, foresight_at(rate)
         self._segment_size = segment_size
-        self._window = _window(
-            2 * round((segment_size + self._foresight.past_ms * rate / 1000) / 2), self._foresight.fall
-        )
+        size = round(segment_size + self._foresight.past_ms * rate / 1000) // 2 * 2
+        self._window = _window(size, self._foresight.fall)
         self._past = np.zeros(len(self._window))
         self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
         self._untracked: list[Floats] = []

@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
     block: int
 
 
-def sizes_for(layout: Layout, latency_ms: float, block_frames: int | None) -> Sizes:
+def packet_sizes(layout: Layout, latency_ms: float, block_frames: int | None) -> Sizes:
     most = MAX_SPAN_SAMPLES // layout.channels
     frames = min(math.floor(layout.rate * latency_ms / 1000), most)
     # Segments are equal, so of the numbers of them that would do, take the one that leaves the fewest frames over.
