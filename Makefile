@@ -28,7 +28,7 @@ test: setup
 	$(PYTHON) -m pytest -q
 
 bench: $(VENV)/with-bench
-	$(PYTHON) -m benchmarks '$(SPEECH)'
+	$(PYTHON) -m benchmarks $(OPTIONS) '$(SPEECH)'
 
 paper: setup
 	$(PYTHON) -m experiments.paper '$(SPEECH)'

@@ -9,7 +9,10 @@ import numpy as np
 import soundfile
 
 import rnnadpcm
-from benchmarks.tools import BANDS, joined, print_table, shell
+from benchmarks.judges import Clip
+from benchmarks.pages import Figures, table
+from benchmarks.speech import MAIN_SETS, Speech, joined
+from benchmarks.tools import OPUS_KBPS, shell
 
 SECONDS = 300
 CROPS = 100
@@ -29,10 +32,10 @@ def _least_cpu(tasks: dict[str, Callable[[], object]]) -> dict[str, float]:
     return dict(zip(tasks, np.min([list(map(cpu, tasks.values())) for _ in range(ROUNDS)], axis=0), strict=True))
 
 
-def _rows(band: str, files: list[Path], work: Path) -> Iterator[tuple[str, ...]]:
-    rate, samples, khz = BANDS[band], joined(files, SECONDS), f"{BANDS[band] // 1000} kHz"
+def _rows(band: str, clips: list[Clip], work: Path) -> Iterator[tuple[str, ...]]:
+    samples, rate = joined(clips, SECONDS)
     soundfile.write(work / "crops.flac", samples, rate)
-    shell(f"opusenc --speech --bitrate {1.5e-3 * rate} crops.flac crops.opus", work)
+    shell(f"opusenc --speech --bitrate {OPUS_KBPS[band]} crops.flac crops.opus", work)
     streams = {"default": work / "crops.rna", f"`--block-size {SHORT_BLOCK}`": work / "short_blocks.rna"}
     for path, size in zip(streams.values(), (None, SHORT_BLOCK), strict=True):
         rnnadpcm.write(path, samples, rate, block_size=size)
@@ -54,15 +57,14 @@ def _rows(band: str, files: list[Path], work: Path) -> Iterator[tuple[str, ...]]
     tasks |= {name: partial(crops, soundfile.read, work / f"crops.{name.lower()}") for name in ("Opus", "FLAC")}
     tasks |= {"pieces": in_pieces, "whole": partial(read, streams["default"], dtype="float32")}
     ms = {name: seconds * 1000 for name, seconds in _least_cpu(tasks).items()}
+    usual_size = streams["default"].stat().st_size
     for name, path in streams.items():
-        kbps = f"{rnnadpcm.info(path).kbps:.2f}"
-        for peer in "Opus", "FLAC":
-            times = f"{ms[name] / CROPS:.1f} ms", peer, f"{ms[peer] / CROPS:.1f} ms"
-            yield f"crop, {khz}, {name}", kbps, *times, f"{ms[name] / ms[peer]:.2f}"
-    times = f"{ms['pieces']:,.0f} ms", "read whole", f"{ms['whole']:,.0f} ms"
-    yield f"half-second pieces, {khz}", "", *times, f"{ms['pieces'] / ms['whole']:.2f}"
+        ratios = (f"{ms[name] / ms[other]:.2f}" for other in ("Opus", "FLAC"))
+        pieces = f"{ms['pieces'] / ms['whole']:.2f}" if name == "default" else ""
+        size = f"{rnnadpcm.info(path).kbps:.2f} ({path.stat().st_size / usual_size - 1:+.1%})"
+        yield band, name, size, f"{ms[name] / CROPS:.1f} ms", *ratios, pieces
 
 
-def report(bands: dict[str, list[Path]], work: Path) -> None:
-    rows = (row for band, files in bands.items() for row in _rows(band, files, work))
-    print_table("Excerpts", ("Task", "kbit/s", "rnnadpcm", "Peer", "Peer's time", "Ratio"), rows)
+def excerpts(speech: Speech, work: Path) -> Figures:
+    heads = "Speech", "Blocks", "kbit/s", "A crop", "Over Opus's", "Over FLAC's", "Pieces over whole"
+    yield "excerpts", table(heads, (row for band in MAIN_SETS for row in _rows(band, speech[band], work)))

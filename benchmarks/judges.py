@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,11 @@ import soundfile
 from numpy.typing import NDArray
 
 import rnnadpcm
+from rnnadpcm.api.arrays import audio_of
+from rnnadpcm.compare.metrics import measure_energies
 from rnnadpcm.compare.perception import PESQ_MODES, SCORERS, resampled
+from rnnadpcm.compare.recording import Recording
+from rnnadpcm.format import pcm
 from rnnadpcm.measures import energy
 
 PIECE_SECONDS = 10
@@ -59,6 +64,23 @@ def snr(original: Signal, decoded: Signal, rate: int) -> float:
     return -10 * float(np.log10(max(energy(original - decoded) / energy(original), 10 ** (-BEST_SNR_DB / 10))))
 
 
+def recording(samples: Signal, rate: int) -> Recording:
+    frames = samples.reshape(len(samples), -1)
+    return Recording(audio_of(frames, rate, None, {}), [frames])
+
+
+def samples_of(audio: Recording) -> Pcm:
+    """This closes it."""
+    with closing(audio):
+        return pcm.to_integers(audio.read(0, audio.frames), 16).astype(np.int16)
+
+
+def segmental_snr(original: Signal, decoded: Signal, rate: int) -> float:
+    with closing(recording(original, rate)) as before, closing(recording(decoded, rate)) as after:
+        figure = measure_energies(before, after).segmental_db()
+    return np.nan if figure is None else figure
+
+
 def _judge(name: str, original: Signal, decoded: Signal, rate: int) -> float:
     figure = SCORERS[name](original, decoded, rate)
     return np.nan if figure is None else figure
@@ -71,7 +93,7 @@ def pesq(original: Signal, decoded: Signal, rate: int) -> float:
     return _judge("pesq", before, after, judged_rate)
 
 
-zimtohrli, visqol = (functools.partial(_judge, name) for name in ("zimtohrli", "visqol"))
+zimtohrli, visqol, stoi = (functools.partial(_judge, name) for name in ("zimtohrli", "visqol", "stoi"))
 JUDGES: tuple[Judge, ...] = snr, pesq, zimtohrli, visqol
 
 

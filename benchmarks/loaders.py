@@ -1,13 +1,8 @@
-"""Feeding a trainer: real PyTorch, WebDataset and lhotse pipelines on streams, beside FLAC and Opus.
-
-Usage: python -m benchmarks.loaders SPEECH   (needs torch, webdataset, lhotse, flac and opusenc)
-"""
+"""Feeding a trainer: real PyTorch, WebDataset and lhotse pipelines on streams, beside FLAC and Opus."""
 
 import io
 import resource
-import sys
 import tarfile
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,7 +13,10 @@ import torch
 import webdataset
 
 import rnnadpcm
-from benchmarks.tools import BANDS, gather_speech, joined, print_table, shell, write_whole_and_cut
+from benchmarks.judges import Clip
+from benchmarks.pages import Figures, table
+from benchmarks.speech import MAIN_SETS, Speech, joined, write_whole_and_cut
+from benchmarks.tools import OPUS_KBPS, folder_size, shell
 from rnnadpcm.api.lhotse import StreamBackend
 
 SECONDS = 600
@@ -26,10 +24,10 @@ UTTERANCE_SECONDS = 10
 WORKERS = 2
 ROUNDS = 2
 ENCODERS = {
-    "rnnadpcm": "rnnadpcm encode -q wav {folder}",
-    "rnnadpcm, lossless": "rnnadpcm encode -q --lossless wav {folder}",
-    "Opus": "for f in wav/*; do opusenc --quiet --speech --bitrate {kbps} $f {folder}/${{f#wav/}}.opus; done",
-    "FLAC": "cd wav; flac -s --no-padding --output-prefix=../{folder}/ *.wav",
+    "rnnadpcm": "rnnadpcm encode -q tree {folder}",
+    "rnnadpcm, lossless": "rnnadpcm encode -q --lossless tree {folder}",
+    "Opus": "for f in tree/*; do opusenc --quiet --speech --bitrate {kbps} $f {folder}/${{f#tree/}}.opus; done",
+    "FLAC": "cd tree; flac -s --no-padding --output-prefix=../{folder}/ *.wav",
 }
 
 
@@ -80,27 +78,21 @@ def hours_a_second(dataset: torch.utils.data.Dataset, rate: int) -> float:
     return SECONDS / 3600 / (cpu_seconds() - before)
 
 
-def rows(files: list[Path], rate: int, work: Path) -> Iterator[tuple[str, ...]]:
+def rows(band: str, clips: list[Clip], work: Path) -> Iterator[tuple[str, ...]]:
     work.mkdir()
-    write_whole_and_cut(joined(files, SECONDS), rate, work / "whole.wav", work / "wav", UTTERANCE_SECONDS)
+    samples, rate = joined(clips, SECONDS)
+    write_whole_and_cut(samples, rate, work, UTTERANCE_SECONDS)
     for number, (name, command) in enumerate(ENCODERS.items()):
         folder = work / f"coded{number}"
         folder.mkdir()
-        shell(command.format(folder=folder.name, kbps=1.5e-3 * rate), work)
-        kbps = sum(file.stat().st_size for file in folder.iterdir()) * 8e-3 / SECONDS
+        shell(command.format(folder=folder.name, kbps=OPUS_KBPS[band]), work)
+        kbps = folder_size(folder) * 8e-3 / SECONDS
         speeds = (max(hours_a_second(each, rate) for _ in range(ROUNDS)) for each in datasets(folder).values())
-        yield f"{name}, {rate // 1000} kHz", f"{kbps:.1f}", *(f"{speed:.3f}" for speed in speeds)
+        yield band, name, f"{kbps:.1f}", *(f"{speed:.3f}" for speed in speeds)
 
 
-def main(speech: Path) -> None:
+def loaders(speech: Speech, work: Path) -> Figures:
     torch.set_num_threads(1)
     lhotse.set_current_audio_backend(StreamBackend())
-    with tempfile.TemporaryDirectory() as folder:
-        bands = gather_speech(speech, Path(folder)).items()
-        found = (row for band, files in bands for row in rows(files, BANDS[band], Path(folder, f"{band}-coded")))
-        heads = "Format", "kbit/s", "DataLoader", "WebDataset", "lhotse"
-        print_table("Hours of audio for each second of a core", heads, found)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    found = (row for number, band in enumerate(MAIN_SETS) for row in rows(band, speech[band], work / str(number)))
+    yield "loaders", table(("Speech", "Format", "kbit/s", "DataLoader", "WebDataset", "lhotse"), found)

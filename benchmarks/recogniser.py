@@ -1,10 +1,6 @@
-"""Counts the words that coding changes in a recogniser's transcript, beside Opus at the same rate.
-
-Usage: python -m benchmarks.recogniser FOLDER   (English speech; needs torch, transformers and soxr)
-"""
+"""Counts the words that coding changes in a recogniser's transcript, beside Opus at the same rate."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +8,8 @@ import soxr
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from benchmarks import judges, libopus
-from benchmarks.tools import print_table
+from benchmarks.pages import Figures, table
+from benchmarks.speech import WIDE, Speech, channel_seconds
 
 MODEL = "openai/whisper-base"
 RATE = 16000
@@ -30,7 +27,7 @@ def edit_distance(first: list[str], second: list[str]) -> int:
     return row[-1]
 
 
-def main(folder: Path) -> None:
+def recogniser(speech: Speech, work: Path) -> Figures:
     processor, model = WhisperProcessor.from_pretrained(MODEL), WhisperForConditionalGeneration.from_pretrained(MODEL)
 
     def words(samples: np.ndarray, rate: int) -> list[str]:
@@ -42,17 +39,16 @@ def main(folder: Path) -> None:
         pieces = ((own, rate, -(-len(own) // (PIECE_SECONDS * rate))) for samples, rate in audio for own in samples.T)
         return [words(piece, rate) for own, rate, count in pieces for piece in np.array_split(own, count)]
 
-    clips = [clip[1:] for clip in judges.load(folder)]
-    seconds, dtx = sum(samples.size / rate for samples, rate in clips), clips[0][0].shape[1] > 1
-    ours = [judges.ours()(*clip) for clip in clips]
-    setting = libopus.setting_for(sum(size for size, _ in ours) / 125 / seconds, clips, dtx)
-    before, rows = transcripts(clips), []
-    for name, trips in ("rnnadpcm", ours), ("libopus", [libopus.code(*clip, setting, dtx) for clip in clips]):
-        after = transcripts([(decoded, rate) for (_, decoded), (_, rate) in zip(trips, clips, strict=True)])
-        kbps = sum(size for size, _ in trips) / 125 / seconds
-        rows.append((name, f"{kbps:.1f}", sum(map(edit_distance, before, after))))
-    print_table(f"Changed words, of {sum(map(len, before))}", ("Codec", "kbit/s a channel", "Changed"), rows)
+    def row(name: str) -> list[object]:
+        audio, seconds, dtx = [clip[1:] for clip in speech[name]], channel_seconds(speech[name]), name == "Calls"
+        ours = [judges.ours()(*each) for each in audio]
+        kbps = sum(size for size, _ in ours) / 125 / seconds
+        setting, before = libopus.setting_for(kbps, audio, dtx), transcripts(audio)
+        cells = [name, sum(map(len, before)), f"{kbps:.1f}"]
+        for trips in ours, [libopus.code(*each, setting, dtx=dtx) for each in audio]:
+            after = transcripts([(decoded, rate) for (_, decoded), (_, rate) in zip(trips, audio, strict=True)])
+            cells.append(sum(map(edit_distance, before, after)))
+        return cells
 
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    heads = "Speech", "Words", "kbit/s a channel", "Changed by rnnadpcm", "Changed by libopus"
+    yield "recogniser", table(heads, (row(name) for name in (WIDE, "Calls") if name in speech))

@@ -1,60 +1,68 @@
-"""The default's sound at every sample rate, beside libopus at the same rate, by three models of hearing."""
+"""Our sound beside that of libopus at the same rate, in files and live."""
 
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import judges, libopus
-from benchmarks.tools import print_table
-
-
-class Trial(NamedTuple):
-    name: str
-    rates: range
-    channels: int
-    kbps: float | None = None
-    """Without one, the default quality."""
-    seconds: float | None = None
-    """Only so much of each file is used."""
-
+from benchmarks import libopus, scoring
+from benchmarks.judges import Scores
+from benchmarks.pages import Figures, table
+from benchmarks.scoring import COLUMNS, OPINIONS, cells, means
+from benchmarks.speech import NARROW, WIDE, Speech
 
 TRIALS = (
-    Trial("8 kHz", range(8000, 8001), 1, 8),
-    Trial("8 kHz", range(8000, 8001), 1),
-    Trial("16 kHz", range(16000, 16001), 1, 13.2),
-    Trial("16 kHz", range(16000, 16001), 1),
-    Trial("22 to 24 kHz", range(22050, 24001), 1),
-    Trial("44.1 to 48 kHz", range(44100, 48001), 1, seconds=10),
-    Trial("Calls", range(8000, 8001), 2),
+    (NARROW, {"bitrate": 8}, None),
+    (NARROW, {"effort": 1}, 12),
+    (NARROW, {}, None),
+    (WIDE, {"bitrate": 13.2}, None),
+    (WIDE, {}, None),
+    ("22 to 24 kHz", {}, None),
+    ("48 kHz", {}, None),
+    ("Calls", {}, None),
 )
+"""The set, our options, and the mean kbit/s for which one --quality is sought, if any."""
+HEADLINE_SETS = NARROW, WIDE, "48 kHz", "Calls"
+FULL_BAND_SECONDS = 10
+"""Only so much of each file at 48 kHz is scored, since ViSQOL is slow there."""
+LIVE_TRIALS = (NARROW, 20, 13.2), (NARROW, 5, 16), (WIDE, 20, 24)
+"""The set, the latency in ms, and kbit/s."""
+SHOWN = "SNR", *OPINIONS
 
 
-def _cells(scores: judges.Scores) -> list[str]:
-    snr, *opinions = np.nanmean(scores.pieces, axis=0)
-    return [f"{scores.kbps:.2f}", f"{snr:.1f}", *(f"{opinion:.3f}" for opinion in opinions)]
+def _least_leads(ours: Scores, opus: Scores) -> str:
+    names, columns = np.array(ours.names), [list(COLUMNS).index(name) for name in OPINIONS]
+    leads = (ours.pieces - opus.pieces)[:, columns]
+    least = np.nanmin([np.nanmean(leads[names == name], axis=0) for name in set(ours.names)], axis=0)
+    return " / ".join(f"{lead:+.2f}" for lead in least)
 
 
-def rows_for(trial: Trial, clips: list[judges.Clip]) -> Iterator[list[str]]:
-    ours, dtx = judges.score(clips, judges.ours(bitrate=trial.kbps)), trial.channels > 1
-    setting = libopus.setting_for(ours.kbps, [clip[1:] for clip in clips], dtx)
-    opus = judges.score(clips, partial(libopus.code, kbps=setting, dtx=dtx))
-    names, leads = np.array(ours.names), ours.pieces - opus.pieces
-    least = np.nanmin([np.nanmean(leads[names == name, 1:], axis=0) for name in set(ours.names)], axis=0)
-    option = f"`--bitrate {trial.kbps:g}`" if trial.kbps else "default"
-    yield [trial.name, option, *_cells(ours), " / ".join(f"{lead:+.2f}" for lead in least)]
-    yield ["", "libopus with DTX" if dtx else "libopus", *_cells(opus), ""]
+def sound(speech: Speech, work: Path) -> Figures:
+    rows, headline = [], []
+    for name, options, mean_kbps in (trial for trial in TRIALS if trial[0] in speech):
+        clips, dtx = speech[name], name == "Calls"
+        if name == "48 kHz":
+            clips = [clip._replace(samples=clip.samples[: FULL_BAND_SECONDS * clip.rate]) for clip in clips]
+        setting, ours = scoring.ours(clips, options, mean_kbps)
+        opus = scoring.opus_like(clips, ours.kbps, dtx)
+        rows.append([name, setting, *cells(ours, SHOWN), _least_leads(ours, opus)])
+        rows.append(["", "libopus with DTX" if dtx else "libopus", *cells(opus, SHOWN), ""])
+        if name in HEADLINE_SETS and not options:
+            pairs = (f"{means(ours)[judge]:.2f} / {means(opus)[judge]:.2f}" for judge in OPINIONS)
+            headline.append([name, f"{ours.kbps:.1f}", *pairs])
+    yield "sound", table(("Speech", "Codec", "kbit/s a channel", *SHOWN, "Least lead on a file"), rows)
+    yield "headline-sound", table(("Speech", "kbit/s a channel", *OPINIONS), headline)
 
 
-def _rows(speech: Path) -> Iterator[list[str]]:
-    for trial in TRIALS:
-        clips = judges.load(speech, trial.seconds)
-        if own := [clip for clip in clips if clip.rate in trial.rates and clip.samples.shape[1] == trial.channels]:
-            yield from rows_for(trial, own)
-
-
-def report(speech: Path) -> None:
-    heads = "Speech", "Codec", "kbit/s a channel", "SNR", "PESQ", "Zimtohrli", "ViSQOL", "Least lead on a file"
-    print_table("Sound", heads, _rows(speech))
+def live_sound(speech: Speech, work: Path) -> Figures:
+    rows = []
+    for name, latency, kbps in LIVE_TRIALS:
+        clips = speech[name]
+        results = [
+            scoring.ours(clips, {"latency": latency}, kbps),
+            scoring.ours(clips, {"latency": latency, "bitrate": kbps}),
+        ]
+        if latency == libopus.FRAME_MS:
+            constant = scoring.opus(clips, kbps, constant=True)
+            results += [("libopus, VBR", scoring.opus_like(clips, kbps)), ("libopus, CBR", constant)]
+        rows += [[name, setting, *cells(scores, SHOWN)] for setting, scores in results]
+    yield "live-sound", table(("Speech", "Codec", "kbit/s", *SHOWN), rows)

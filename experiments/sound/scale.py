@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from benchmarks import judges
-from benchmarks.tools import print_table
+from benchmarks.pages import table
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.settings import DEFAULT_QUALITY
 
@@ -29,7 +29,7 @@ def main(folder: Path, every: int, seconds: float | None, effort: int) -> None:
         return [quality, *(f"{figure:.3f}" for figure in figures)]
 
     heads = "Quality", "Octaves from the default", "kbit/s", "Bits a sample", "SNR", "PESQ", "Zimtohrli", "ViSQOL"
-    print_table(folder.name, heads, map(row, range(11)))
+    print(table(heads, map(row, range(11))))
 
 
 if __name__ == "__main__":
