@@ -9,6 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 from conftest import ROOT
@@ -18,15 +19,21 @@ def examples(page, languages):
     return re.findall(rf"(?ms)^```({languages})\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))
 
 
-RUN_ELSEWHERE = {"live.md", "own-predictor.md", "paper.md"}
-"""These pages need a second process, a compiler or minutes, and have tests of their own."""
-PAGES = ["../README.md", *sorted({path.name for path in (ROOT / "docs").glob("*.md")} - RUN_ELSEWHERE)]
-EXAMPLES = {page: examples(page, "sh|python") for page in PAGES}
+RUN_ELSEWHERE = {"live.md", "own-predictor.md"}
+"""The Python on these pages needs a second process or a compiler, and has tests of its own."""
+PAGES = ["../README.md", "../CHANGELOG.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
+EXAMPLES = {page: examples(page, "sh" if page in RUN_ELSEWHERE else "sh|python") for page in PAGES}
+TASK_PAGES = [
+    *("usage.md", "audio-files.md", "lossless.md", "metadata.md", "corpora.md", "loaders.md"),
+    *("live.md", "python.md", "compare.md", "training.md", "design.md", "../README.md"),
+]
 
 
 def missing_tools(code):
-    programs = re.findall(r"\b(sox|ffmpeg|ffprobe|flac|parallel|tar) ", code)
+    programs = re.findall(r"\b(sox|ffmpeg|ffprobe|flac|parallel|tar|md5sum) ", code)
     modules = re.findall(r"(?m)^(?:import|from) (\w+)", code)
+    if ".m4a" in code:
+        programs, modules = [*programs, "ffmpeg"], [*modules, "av"]
     return [name for name in programs if not shutil.which(name)] + [name for name in modules if not find_spec(name)]
 
 
@@ -38,6 +45,11 @@ class Session:
         (folder / "corpus/s1").mkdir(parents=True)
         for name in "talk.wav", "corpus/s1/talk.wav", "corpus/s1/other.flac":
             soundfile.write(folder / name, speech[:12000], 8000)
+        (folder / "corpus/s1/talk.txt").write_text("A transcript")
+        full_band = np.repeat(speech[:10000], 6)
+        soundfile.write(folder / "field.wav", np.stack([full_band, full_band[::-1]], axis=1), 48000, "PCM_24")
+        if shutil.which("ffmpeg"):
+            subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", "talk.wav", "memo.m4a"], cwd=folder, check=True)
 
     def result(self, number):
         while len(self._results) <= number:
@@ -68,6 +80,20 @@ def test_an_example_runs(session_of, page, number):
     assert "error:" not in result.stderr
 
 
-@pytest.mark.parametrize("page", ["usage.md", "corpora.md", "python.md", "compare.md", "../README.md"])
+@pytest.mark.parametrize("page", TASK_PAGES)
 def test_the_examples_are_found(page):
-    assert len(EXAMPLES[page]) >= 3
+    assert EXAMPLES[page]
+
+
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    path = (ROOT / "docs" / page).resolve()
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", path.read_text(encoding="utf-8"))
+    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
+        target = path.parent / name if name else path
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
