@@ -14,6 +14,8 @@ Progress = Callable[[float, float | None], None]
 """Told how much is done, and of how much if that is known."""
 
 _SAMPLES_IN_FLIGHT = 1 << 26
+_FEW_JOBS = 4
+"""So many get a thread each. Finding the cores that a quota allows would take longer than they do."""
 
 
 @cache
@@ -27,7 +29,7 @@ def all_cores() -> int:
 def thread_count(wanted: int | None, samples_per_job: int) -> int | None:
     """As many threads as wanted, but not so many that huge jobs fill the memory.
 
-    None stands for all cores. Counting them takes longer than coding a short file, so it waits for a second job.
+    None stands for all cores. Counting them takes longer than coding a short file, so it waits for more jobs.
     """
     most = max(1, _SAMPLES_IN_FLIGHT // samples_per_job)
     return wanted if most >= (wanted or os.cpu_count() or 1) else min(wanted or all_cores(), most)
@@ -38,8 +40,11 @@ def run_in_order(
 ) -> Generator[_T, None, None]:
     """The jobs' results. If `live`, the next job may be long in coming, and finished results do not wait for it."""
     jobs = iter(jobs)
-    first = [] if live or threads == 1 else list(islice(jobs, 2))
-    threads = (threads or all_cores()) if live or len(first) == 2 else 1
+    first = [] if live or threads == 1 else list(islice(jobs, _FEW_JOBS + 1))
+    if live or len(first) > _FEW_JOBS:
+        threads = threads or all_cores()
+    else:
+        threads = max(min(threads or os.cpu_count() or 1, len(first)), 1)
     if threads == 1:
         yield from (job() for job in chain(first, jobs))
         return

@@ -7,7 +7,7 @@ import numpy as np
 
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform import noise_plan
-from rnnadpcm.encoder.waveform.level import SEGMENTS_A_SECOND, LevelTracker
+from rnnadpcm.encoder.waveform.level import PERIODS_A_SECOND, LevelTracker
 from rnnadpcm.encoder.waveform.noise_plan import Masking, NoisePlan
 from rnnadpcm.format.model import WIDE_FROM_HZ
 from rnnadpcm.runtime.arrays import Doubles, Floats
@@ -94,7 +94,7 @@ class Planner:
         self._past = np.zeros(len(self._window))
         self._tracker, self._level = LevelTracker(rate, tune, self._foresight.slack, self._foresight.drift), 0.0
         self._untracked: list[Floats] = []
-        self._tracked_together = max(round(rate / SEGMENTS_A_SECOND / segment_size), 1)
+        self._tracked_together = max(round(rate / PERIODS_A_SECOND / segment_size), 1)
 
     def plan(self, samples: Floats) -> NoisePlan:
         """For the next segment, with steps on the samples' own scale."""

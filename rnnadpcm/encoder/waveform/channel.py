@@ -12,7 +12,7 @@ from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_channel
 from rnnadpcm.encoder.waveform.fixed_rate import best_grid
 from rnnadpcm.encoder.waveform.scaling import to_working
 from rnnadpcm.encoder.waveform.search import Beam, Search
-from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set
+from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set, most_saved_bits
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, Quantizer
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
@@ -111,7 +111,8 @@ class ChannelEncoder:
         if self._unit is None:
             return coded
         saved_bits = float(np.log2(grid.quantizer().steps).mean()) - self._unit
-        if saved_bits < self.value_set.saved_bits + LOSSLESS_MARGIN_BITS + LOSSY_SIDE_BITS / len(self.values):
+        saved_bits -= LOSSLESS_MARGIN_BITS + LOSSY_SIDE_BITS / len(self.values)
+        if saved_bits < most_saved_bits(self.values, self._unit) and saved_bits < self.value_set.saved_bits:
             return min(self.lossless, coded, key=lambda candidate: len(candidate.data))
         return coded
 

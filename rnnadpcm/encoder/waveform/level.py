@@ -15,22 +15,23 @@ from rnnadpcm.runtime.loader import Kernel
 from rnnadpcm.settings import Tune
 
 _FIND_VARIANCES = Kernel("rnnadpcm.encoder.kernels.variances", "find_variances", (F4, F8))
-SEGMENTS_A_SECOND = 12.5
+PERIODS_A_SECOND = 12.5
+"""The level is followed in periods of 80 ms."""
 WINDOW = 25
-"""Segments in each of the two windows that are consulted: the one before a moment, and the one after."""
-CLICK_SEGMENTS = 2
+"""Periods in each of the two windows that are consulted: the one before a moment, and the one after."""
+CLICK_PERIODS = 2
 LIVELY = 4
 """A window holds speech if its top fifth is this many times its lowest tenth, and it swings up and down."""
 SLACK = {"perceptual": 8, "snr": 40}
 """The level is left alone while it is within this factor of the quieter window. SNR gains most from a steady one."""
 DRIFT = {"perceptual": 0.015, "snr": 0.002}
-"""How far it moves towards the windows' mean in a segment."""
+"""How far it moves towards the windows' mean in a period."""
 NEW_SPEAKER = 60
 """Speech this many times weaker than the level, or than the other window, is another speaker's."""
 PAUSE_DEPTH = 3000
 """In a long pause the level returns to this many times the background, if it has ever been so high."""
 TURN_REACH, TURN_PEAK = 12, 3.5
-"""The level is at most this many times under the peaks that come on both sides, within so many segments."""
+"""The level is at most this many times under the peaks that come on both sides, within so many periods."""
 FAR_DB = 31
 """Sounds further than this under the talker are mostly the rustle between turns. A quiet speaker is nearer."""
 FAR_LEVEL_DB = 7
@@ -45,14 +46,14 @@ LEAST_BUSY, USUALLY_BUSY = 0.4, 0.75
 
 
 def look_ahead_frames(rate: int) -> int:
-    return WINDOW * round(rate / SEGMENTS_A_SECOND)
+    return WINDOW * round(rate / PERIODS_A_SECOND)
 
 
 class LevelTracker:
     """Follows one channel through consecutive blocks."""
 
     def __init__(self, rate: int, tune: Tune, slack: float | None = None, drift: float | None = None) -> None:
-        self._segment = round(rate / SEGMENTS_A_SECOND)
+        self._period = round(rate / PERIODS_A_SECOND)
         self._slack, self._drift = slack or SLACK[tune], drift or DRIFT[tune]
         self._before: Doubles = np.zeros(0)
         self._level = self._highest = 0.0
@@ -64,10 +65,10 @@ class LevelTracker:
 
     def follow(self, samples: Floats, following: Floats) -> Doubles:
         """The level, as a power, at evenly spaced times through a block."""
-        count, later = max(len(samples) // self._segment, 1), min(len(following) // self._segment, WINDOW)
+        count, later = max(len(samples) // self._period, 1), min(len(following) // self._period, WINDOW)
         powers = _powers(samples, count, len(samples) // count)
         past = np.concatenate([self._before, powers])
-        known = np.concatenate([past, _powers(following, later, self._segment)])
+        known = np.concatenate([past, _powers(following, later, self._period)])
         means, lively = _judge(mirrored(known, len(self._before) - WINDOW + 1, len(past) + WINDOW - 1))
         speech = np.where(lively, means, math.inf).tolist()
         quieter = np.minimum(np.minimum(means[:count], means[-count:]), powers).tolist()
@@ -84,7 +85,7 @@ class LevelTracker:
     def _move(self, quieter: float, louder: float, behind: float, ahead: float) -> float:
         """`behind` and `ahead` are the windows' powers, or infinite where they hold no speech.
 
-        `quieter` and `louder` bound their powers, speech or not. The first takes in the segment's own too.
+        `quieter` and `louder` bound their powers, speech or not. The first takes in the period's own too.
         """
         level, speech = self._level, min(behind, ahead)
         self._paused = self._paused + 1 if speech == math.inf else 0
@@ -107,9 +108,9 @@ class TalkerTracker(LevelTracker):
     def _adjust(self, levels: Doubles, powers: Doubles) -> Doubles:
         # A window that a short turn only partly fills would put the level too low.
         windows = windows_of(mirrored(powers, -TURN_REACH, len(powers) + TURN_REACH), TURN_REACH + 1)
-        peaks = np.sort(windows)[:, -1 - CLICK_SEGMENTS]
+        peaks = np.sort(windows)[:, -1 - CLICK_PERIODS]
         levels = np.maximum(levels, np.minimum(peaks[:-TURN_REACH], peaks[TURN_REACH:]) / TURN_PEAK)
-        forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / SEGMENTS_A_SECOND
+        forgotten_db = FORGETTING_DB_A_SECOND * len(levels) / PERIODS_A_SECOND
         self._talker = max(self._talker * 10 ** (-forgotten_db / 10), float(levels.max()))
         if not self._talker:
             return levels
@@ -141,4 +142,4 @@ def _judge(powers: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
     low, high = ordered[:, WINDOW // 10], ordered[:, -5]
     loud = windows > high[:, None] / 2
     swings = (loud[:, 1:] != loud[:, :-1]).sum(axis=1)
-    return np.minimum(ordered, ordered[:, -1 - CLICK_SEGMENTS, None]).mean(axis=1), (high > LIVELY * low) & (swings > 1)
+    return np.minimum(ordered, ordered[:, -1 - CLICK_PERIODS, None]).mean(axis=1), (high > LIVELY * low) & (swings > 1)

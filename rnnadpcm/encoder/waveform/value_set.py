@@ -14,12 +14,20 @@ COST_MARGIN = 1.25
 """The list's adaptive code does not quite reach the gaps' entropy."""
 LEAST_SAVED_BITS = 0.02
 """Looking values up is slower than rounding, and not worth it for less than this a sample."""
+GLANCE_SAMPLES = 512
 
 
 class ValueSet(NamedTuple):
     grid: SetGrid | None = None
     saved_bits: float = 0
     """A sample, against coding on all multiples of the unit."""
+
+
+def most_saved_bits(values: Floats, unit: int) -> float:
+    """A quick look, which errs on the high side: a few of the values lie further apart than all of them do."""
+    some = np.sort(values[:: len(values) // GLANCE_SAMPLES + 1])
+    gaps = some[1:] - some[:-1]
+    return float(np.log2(gaps[gaps > 0]).mean()) - unit if gaps.any() else math.inf
 
 
 def find_value_set(values: Floats, unit: int | None) -> ValueSet:
