@@ -96,8 +96,6 @@ def write_audio(
             flac.write(file, form.shape, pieces)
             metadata = describe()
             if metadata.tags or metadata.extras:
-                file.seek(0, os.SEEK_END)
-                file.seek(0)
                 _replace_header(file, *flac.header_with(Lookahead(Input(file, "")), metadata))
         return metadata
     if frames is None and _CONTAINERS[form.container].needs_length:

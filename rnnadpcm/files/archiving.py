@@ -21,12 +21,13 @@ from rnnadpcm.files.decoding import verify_file
 from rnnadpcm.files.jobs import Report, Running, kept_suffix
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import Original
+from rnnadpcm.format.container.tags import pack_tags
 from rnnadpcm.system.inputs import Input, name_of
 from rnnadpcm.system.outputs import Output
 
 _IN_MEMORY_BYTES = 1 << 22
 _STORING_BYTES = 50
-"""About what storing adds to a file. A stream that has grown by more is stored instead."""
+"""About what storing adds to a file, besides the user's tags. A stream that has grown by more is stored instead."""
 
 
 def archive(source: Input, output: Output, options: EncodeOptions, running: Running) -> Report:
@@ -93,7 +94,7 @@ class _Archiver:
         return encode_audio(self._name, audio, file, options, self._running, recipe)
 
     def _grew(self, report: Report, source: Input) -> bool:
-        return report.stream_bytes > (source.size or 0) + _STORING_BYTES
+        return report.stream_bytes > (source.size or 0) + _STORING_BYTES + len(pack_tags(self._options.tags))
 
     def _store(self, source: Input, file: IO[bytes]) -> Report:
         options = self._options

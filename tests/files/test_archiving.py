@@ -128,6 +128,11 @@ def test_what_is_not_audio_says_so(cli):
     cli("test", "a.rna")
 
 
+def test_a_long_tag_does_not_make_storing_look_smaller(cli, talk):
+    cli("encode", "--lossless", "--tag", "transcript=" + "word " * 1000, "talk.wav", "a.rna")
+    assert rnnadpcm.info("a.rna").original == "rebuilt"
+
+
 def test_noise_that_would_grow_is_stored_from_a_file_or_a_pipe(cli):
     noise = np.random.default_rng(2).integers(-32768, 32768, 20_000).astype(">i2")
     Path("a.raw").write_bytes(noise.tobytes())

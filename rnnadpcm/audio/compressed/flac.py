@@ -118,7 +118,7 @@ def checked(chunks: Iterable[pcm.Floats], info: StreamInfo) -> Iterator[pcm.Floa
 
 
 def write(file: IO[bytes], shape: Shape, pieces: Iterable[Samples]) -> None:
-    """Into a real, empty file, with no metadata yet."""
+    """Into a real, empty file, which is left at its start. It gets no metadata yet."""
     bits = pcm.FORMATS[shape.sample_format].bits
     try:
         with Sound(file, "w", shape.rate, shape.channels, shape.sample_format, format="FLAC") as sound:
@@ -130,6 +130,8 @@ def write(file: IO[bytes], shape: Shape, pieces: Iterable[Samples]) -> None:
         _check_room(file)
         raise AudioError(f"{shape.channels} channels at {shape.rate} Hz cannot be written as FLAC; use WAV") from error
     _check_room(file)
+    file.seek(0, os.SEEK_END)  # libsndfile has moved the descriptor behind the buffer's back.
+    file.seek(0)
 
 
 def pack_blocks(metadata: Metadata, vendor: bytes = b"") -> bytes:

@@ -1,7 +1,6 @@
 """The stretch of a recording that a page plays, and each version of it as sound and as a picture."""
 
 import math
-import os
 import tempfile
 from typing import NamedTuple
 
@@ -63,8 +62,6 @@ class Excerpt:
         with file_errors("temporary file"), tempfile.TemporaryFile() as file:
             shape = Shape(self.played_rate, len(self.channels), "PCM_16")
             flac.write(file, shape, [np.vstack([samples, silence], dtype=np.float32)])
-            file.seek(0, os.SEEK_END)  # The library has moved the descriptor behind the buffer's back.
-            file.seek(0)
             return Clip(file.read(), draw_spectrogram(measure_levels(samples, self.played_rate), self._top_db))
 
     def _cut(self, version: Recording) -> Doubles:
