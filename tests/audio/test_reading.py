@@ -242,3 +242,14 @@ def test_a_folder_of_a_telephone_switch_is_encoded(cli, name):
     Path("calls", name).write_bytes(DATA)
     cli("encode", "calls", "out", "--raw", "s16le", "--rate", 12000)
     assert rnnadpcm.info(f"out/{name}.rna").frames == len(SAMPLES)
+
+
+@pytest.mark.parametrize("channels", [0, 1, 512])
+def test_a_second_format_chunk_after_the_audio_changes_nothing(load, channels):
+    samples = np.arange(40, dtype=np.int16).reshape(-1, 2)
+    soundfile.write(file := io.BytesIO(), samples, 8000, format="WAV")
+    second = b"fmt " + struct.pack("<IHHIIHH", 16, 1, channels, 44100, 0, 2 * channels, 16)
+    body = file.getvalue()[8:] + second
+    loaded, audio = load(b"RIFF" + struct.pack("<I", len(body)) + body)
+    assert audio.rate == 8000
+    assert np.array_equal(loaded * 32768, samples)

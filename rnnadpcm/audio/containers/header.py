@@ -49,6 +49,7 @@ class Header(Metadata):
     declared_end: int = 0
     """Of the whole file."""
     warnings: list[str] = field(default_factory=list)
+    _format_ident: bytes = b""
 
     kind: ClassVar[str]
 
@@ -59,7 +60,7 @@ class Header(Metadata):
     def find_audio(self, ahead: Lookahead, position: int, format_ident: bytes, audio_ident: bytes) -> Chunk:
         """Take in the chunks before the audio's. Only the format's is looked for beyond that."""
         assert self.style
-        audio, described = None, False
+        self._format_ident, audio, described = format_ident, None, False
         for chunk in self.style.walk(ahead, position):
             position = chunk.end
             if chunk.ident == audio_ident and not audio:
@@ -120,7 +121,8 @@ class Header(Metadata):
         chunk = self.style and self.style.chunk_at(ahead, position)
         if not (self.style and chunk and (chunk.end <= self.declared_end or ahead.reaches(chunk.end))):
             return None
-        if not trial:
+        # The format is settled: a pipe's samples have been read by now.
+        if not trial and chunk.ident != self._format_ident:
             self.take(ahead, chunk)
         return self.style.after(ahead, chunk)
 
