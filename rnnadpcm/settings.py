@@ -16,7 +16,7 @@ At the depths that are named after a dtype it is `Exact`, and need not be finite
 """
 
 Exact = NDArray[np.floating[Any]]
-"""A source's own samples, shaped and scaled likewise, as float64 where float32 would round them."""
+"""A source's own samples, scaled likewise, as float64 where float32 would round them."""
 
 Depth = Literal["16", "24", "32", "float", "int32", "float32", "float64"]
 Mode = Literal["quality", "bitrate", "snr", "max_error", "lossless", "bits"]

@@ -17,7 +17,7 @@ from rnnadpcm.errors import AudioError, AudioWarning, Error, SettingsError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.range_reader import load_early
-from rnnadpcm.settings import check_block_size, make_settings
+from rnnadpcm.settings import Exact, check_block_size, make_settings
 
 
 class Encoder:
@@ -76,7 +76,7 @@ class Encoder:
         return data
 
     def _begin(self, dtype: np.dtype[Any]) -> None:
-        self._handed: deque[pcm.Floats] = deque()
+        self._handed: deque[Exact] = deque()
         self._audio = audio_of(np.zeros((0, self._channels), dtype), self._rate, self._sample_format, self._tags)
         self._audio.chunks = _while_any(self._handed)
         self._exact = self._audio.exact(self._settings)
@@ -90,7 +90,7 @@ class Encoder:
             raise SettingsError("this encoder has finished or failed; make a new one")
 
 
-def _while_any(handed: deque[pcm.Floats]) -> Iterator[pcm.Floats]:
+def _while_any(handed: deque[Exact]) -> Iterator[Exact]:
     while handed:
         yield handed.popleft()
 

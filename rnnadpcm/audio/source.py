@@ -51,7 +51,7 @@ class Audio(Metadata):
     """soundfile's name for the source's encoding."""
     expected_frames: int | None = None
     """What the source promises, good only for showing progress."""
-    chunks: Iterable[pcm.Floats] = ()
+    chunks: Iterable[Exact] = ()
     """The exact samples, shaped (frames, channels)."""
     on_grid: bool = True
     """False for an array of floats that is to be rounded to an integer `sample_format`."""

@@ -6,6 +6,7 @@ from rnnadpcm.audio.containers.header import Header
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, PlainSamples
 from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 from rnnadpcm.system.inputs import Input
 
 
@@ -28,7 +29,7 @@ def read_uncompressed(source: Input, header: Header, encoding: pcm.Encoding) -> 
         audio.expected_frames = ((source.size or 0) - header.start if size is None else size) // frame_bytes
     source.seek(header.start)
 
-    def frames_until(stop: int | None, spare: bytes) -> Generator[pcm.Floats, None, bytes]:
+    def frames_until(stop: int | None, spare: bytes) -> Generator[Exact, None, bytes]:
         """Returns the bytes of a last frame that is not whole."""
         while most := chunk_bytes if stop is None else min(chunk_bytes, stop - source.position):
             data = source.read_some(frame_bytes, most)
@@ -41,7 +42,7 @@ def read_uncompressed(source: Input, header: Header, encoding: pcm.Encoding) -> 
                 yield pcm.unpack(data[:whole], encoding).reshape(-1, header.channels)
         return spare
 
-    def chunks() -> Iterator[pcm.Floats]:
+    def chunks() -> Iterator[Exact]:
         spare = yield from frames_until(None if size is None else header.start + size, b"")
         done = source.position - header.start
         if size is not None and done // frame_bytes < size // frame_bytes:

@@ -19,9 +19,9 @@ from rnnadpcm.errors import AudioError, StreamError
 from rnnadpcm.files.coding import EncodeOptions, encode_audio
 from rnnadpcm.files.decoding import verify_file
 from rnnadpcm.files.jobs import Report, Running, kept_suffix
-from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import Original
 from rnnadpcm.format.container.tags import pack_tags
+from rnnadpcm.settings import Exact
 from rnnadpcm.system.inputs import Input, name_of
 from rnnadpcm.system.outputs import Output
 
@@ -56,7 +56,7 @@ class _Archiver:
         file, rewritable = self._output
         flaws: list[AudioError] = []
 
-        def until_flaw(chunks: Iterable[pcm.Floats]) -> Iterator[pcm.Floats]:
+        def until_flaw(chunks: Iterable[Exact]) -> Iterator[Exact]:
             try:
                 yield from chunks
             except AudioError as error:

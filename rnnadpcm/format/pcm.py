@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rnnadpcm.errors import SettingsError
-
-Floats = NDArray[np.floating[Any]]
+from rnnadpcm.settings import Exact
 
 
 class _Format(NamedTuple):
@@ -56,7 +55,7 @@ def parse_encoding(name: str) -> Encoding:
     raise SettingsError(f"unknown sample format {name!r}; choose from {known}")
 
 
-def unpack(data: bytes, encoding: Encoding) -> Floats:
+def unpack(data: bytes, encoding: Encoding) -> Exact:
     """The exact values of whole samples, as float32 where that holds them."""
     sample_format, order = encoding.sample_format, ">" if encoding.big_endian else "<"
     octets = np.frombuffer(data, np.uint8)
@@ -69,7 +68,7 @@ def unpack(data: bytes, encoding: Encoding) -> Floats:
     return to_floats(np.frombuffer(data, _dtype(encoding)))
 
 
-def pack(samples: Floats, encoding: Encoding) -> bytes:
+def pack(samples: Exact, encoding: Encoding) -> bytes:
     """The bytes of the nearest values, saturating."""
     sample_format = encoding.sample_format
     if sample_format in ("ULAW", "ALAW", "PCM_U8"):
@@ -81,22 +80,22 @@ def pack(samples: Floats, encoding: Encoding) -> bytes:
     return converted(samples, bits, _dtype(encoding)).tobytes()
 
 
-def to_floats(samples: NDArray[Any]) -> Floats:
+def to_floats(samples: NDArray[Any]) -> Exact:
     """Scale signed integers by their full range; floats stay as they are."""
     if samples.dtype.kind == "f":
         return samples
     exact_type = np.float32 if samples.itemsize <= 2 else np.float64
-    scaled: Floats = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=exact_type)
+    scaled: Exact = np.multiply(samples, 2.0 ** (1 - 8 * samples.itemsize), dtype=exact_type)
     return scaled
 
 
-def converted(samples: Floats, bits: int, dtype: DTypeLike) -> NDArray[Any]:
+def converted(samples: Exact, bits: int, dtype: DTypeLike) -> NDArray[Any]:
     """As integers of so many bits or, with 0, as floats. Those round as IEEE 754 says, without a warning."""
     with np.errstate(all="ignore"):
         return (to_integers(samples, bits) if bits else samples).astype(dtype, copy=False)
 
 
-def to_integers(samples: Floats, bits: int) -> NDArray[np.signedinteger[Any]]:
+def to_integers(samples: Exact, bits: int) -> NDArray[np.signedinteger[Any]]:
     """Round to this many bits, saturating, and with 0 for NaN: int16 up to 16 bits, otherwise int32."""
     full_scale = 2.0 ** (bits - 1)
     scaled = (samples.astype(np.float64) if bits > 24 else samples).clip(-1, 1 - 1 / full_scale)
@@ -106,7 +105,7 @@ def to_integers(samples: Floats, bits: int) -> NDArray[np.signedinteger[Any]]:
     return integers
 
 
-def count_clipped(samples: Floats) -> int:
+def count_clipped(samples: Exact) -> int:
     return int(np.count_nonzero(np.abs(samples) > 1))
 
 

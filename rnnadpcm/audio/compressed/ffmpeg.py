@@ -17,6 +17,7 @@ from rnnadpcm.audio.metadata.vorbis import PICTURE
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 
 _DEMUXERS = (
     "mov,matroska,ogg,asf,avi,flv,mpeg,mpegts,mxf,rm,wav,w64,aiff,caf,au,nistsphere,"
@@ -95,9 +96,7 @@ def _frames(container: Any, track: Any, failures: list[Exception]) -> Iterator[A
         raise AudioError(f"the file is damaged (FFmpeg says: {error.strerror})") from error
 
 
-def _chunks(
-    audio: Audio, first: Any, rest: Iterable[Any], failures: list[Exception], promised: int
-) -> Iterator[pcm.Floats]:
+def _chunks(audio: Audio, first: Any, rest: Iterable[Any], failures: list[Exception], promised: int) -> Iterator[Exact]:
     silence, done = Silence(audio), 0
     for frame in chain([first], rest):
         if (frame.rate, frame.layout.nb_channels, frame.format.name) != (audio.rate, audio.channels, first.format.name):
@@ -115,7 +114,7 @@ def _chunks(
         audio.warnings.append(f"gaps in the timestamps became {silence.frames / audio.rate:.2f} s of silence")
 
 
-def _samples(frame: Any) -> pcm.Floats:
+def _samples(frame: Any) -> Exact:
     values = frame.to_ndarray()
     values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
     return pcm.to_floats(np.ascontiguousarray((values ^ 0x80).view(np.int8) if values.dtype == np.uint8 else values))

@@ -20,7 +20,7 @@ from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format import pcm
-from rnnadpcm.settings import Samples
+from rnnadpcm.settings import Exact, Samples
 
 MAGIC = b"fLaC"
 _STREAM_INFO, _PADDING, _SEEK_TABLE, _COMMENTS = 0, 1, 3, 4
@@ -89,7 +89,7 @@ def read(stack: ExitStack, ahead: Lookahead, info: StreamInfo) -> Audio:
     audio: Audio = sound.audio()
     audio.expected_frames = info.frames or None
 
-    def chunks() -> Iterator[pcm.Floats]:
+    def chunks() -> Iterator[Exact]:
         frames = 0
         for chunk in sound.chunks(info.frames if file is ahead.source.file and info.frames else None):
             frames += len(chunk)
@@ -105,7 +105,7 @@ def read(stack: ExitStack, ahead: Lookahead, info: StreamInfo) -> Audio:
     return audio
 
 
-def checked(chunks: Iterable[pcm.Floats], info: StreamInfo) -> Iterator[pcm.Floats]:
+def checked(chunks: Iterable[Exact], info: StreamInfo) -> Iterator[Exact]:
     """The chunks, and then an error if they are all there but fail the MD5."""
     md5, frames, width = hashlib.md5(usedforsecurity=False), 0, (info.bits + 7) // 8
     for chunk in chunks:

@@ -15,7 +15,7 @@ from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError, FileError
-from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 
 _PIECE_BYTES = 1 << 16
 SUFFIXES = (".mp3", ".mp2")
@@ -52,7 +52,7 @@ def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Met
     part = stack.enter_context(closing(_Part(ahead, start, end)))
     audio = part.sound.audio()
 
-    def chunks() -> Iterator[pcm.Floats]:
+    def chunks() -> Iterator[Exact]:
         nonlocal part
         frames = promised = 0
         while True:

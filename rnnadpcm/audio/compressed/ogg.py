@@ -15,7 +15,7 @@ from rnnadpcm.audio.metadata import vorbis
 from rnnadpcm.audio.metadata.model import MAX_EXTRA_BYTES, Metadata
 from rnnadpcm.audio.source import Audio
 from rnnadpcm.errors import AudioError
-from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 
 _PAGE_MARK = b"OggS\0"
 _CODECS = {b"\x01vorb": ("Vorbis", 7), b"OpusH": ("Opus", 8), b"\x7fFLAC": ("FLAC", 4), b"Speex": ("Speex", 0)}
@@ -78,7 +78,7 @@ def read(stack: ExitStack, ahead: Lookahead, streams: list[Stream]) -> Audio:
     audio: Audio = sound.audio()
     gaps = [(at * audio.rate // _OPUS_RATE, length * audio.rate // _OPUS_RATE) for at, length in stream.gaps]
 
-    def chunks() -> Iterator[pcm.Floats]:
+    def chunks() -> Iterator[Exact]:
         frames = 0
         for chunk in _with_gaps(sound.chunks(), gaps, Silence(audio)):
             frames += len(chunk)
@@ -114,7 +114,7 @@ def survey(ahead: Lookahead, metadata: Metadata) -> list[Stream]:
     return streams
 
 
-def _with_gaps(chunks: Iterable[pcm.Floats], gaps: list[tuple[int, int]], silence: Silence) -> Iterator[pcm.Floats]:
+def _with_gaps(chunks: Iterable[Exact], gaps: list[tuple[int, int]], silence: Silence) -> Iterator[Exact]:
     frames, waiting = 0, gaps[::-1]
     for chunk in chunks:
         while waiting and waiting[-1][0] < frames + len(chunk):

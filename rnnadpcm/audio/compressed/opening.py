@@ -17,7 +17,7 @@ from rnnadpcm.audio.metadata import appended
 from rnnadpcm.audio.metadata.model import Metadata
 from rnnadpcm.audio.source import Audio, FlacFrames
 from rnnadpcm.errors import AudioError
-from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 from rnnadpcm.system.inputs import Input
 
 _EXTRA = "the av extra (pip install 'rnnadpcm[av]')"
@@ -146,7 +146,7 @@ class _Opener:
         audio: Audio = sound.audio()
         promised = audio.expected_frames
 
-        def chunks() -> Iterator[pcm.Floats]:
+        def chunks() -> Iterator[Exact]:
             frames = 0
             for chunk in sound.chunks(promised):
                 frames += len(chunk)
@@ -193,9 +193,7 @@ def _frames_without_padding(header: wav.WavHeader, end: int, decoded: int | None
     return None
 
 
-def _bounded(
-    audio: Audio, chunks: Iterable[pcm.Floats], limit: int | None, promised: int, *, cut: bool
-) -> Iterator[pcm.Floats]:
+def _bounded(audio: Audio, chunks: Iterable[Exact], limit: int | None, promised: int, *, cut: bool) -> Iterator[Exact]:
     """At most `limit` frames, with a warning if the file is known to be `cut` or has fewer than it promised."""
     frames = 0
     for chunk in chunks:

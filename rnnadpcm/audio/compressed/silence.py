@@ -6,7 +6,7 @@ import numpy as np
 
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio
 from rnnadpcm.errors import AudioError
-from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 
 _MOST_HOURS = 24
 """A few bytes can claim any gap."""
@@ -16,7 +16,7 @@ class Silence:
     def __init__(self, audio: Audio) -> None:
         self._audio, self.frames = audio, 0
 
-    def of(self, frames: int) -> Iterator[pcm.Floats]:
+    def of(self, frames: int) -> Iterator[Exact]:
         self.frames += frames
         if self.frames > _MOST_HOURS * 3600 * self._audio.rate:
             raise AudioError(f"the gaps in its timestamps are past the limit of {_MOST_HOURS} hours")

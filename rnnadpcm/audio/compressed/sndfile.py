@@ -9,7 +9,7 @@ import soundfile
 
 from rnnadpcm.audio.source import CHUNK_FRAMES, Audio, depth_of
 from rnnadpcm.errors import AudioError
-from rnnadpcm.format import pcm
+from rnnadpcm.settings import Exact
 
 _UNKNOWN_FRAMES = 1 << 62
 
@@ -43,7 +43,7 @@ class Sound(soundfile.SoundFile):  # type: ignore[misc]
         frames = self.frames if self.frames < _UNKNOWN_FRAMES else None
         return Audio(self.samplerate, self.channels, self.subtype, frames)
 
-    def chunks(self, limit: int | None = None) -> Iterator[pcm.Floats]:
+    def chunks(self, limit: int | None = None) -> Iterator[Exact]:
         """Up to the end, the limit or an error, which sets `failed`."""
         left = _UNKNOWN_FRAMES if limit is None else limit
         exact_type = np.float32 if depth_of(self.subtype) == "16" else np.float64

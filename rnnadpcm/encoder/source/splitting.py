@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 from rnnadpcm.audio.source import PlainSamples
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.source.source_bytes import SourceBytes
-from rnnadpcm.format import pcm
 from rnnadpcm.format.recipe import uncompressed
 from rnnadpcm.format.recipe.steps import literal
+from rnnadpcm.settings import Exact
 from rnnadpcm.system.frame_queue import FrameQueue
 
 _LITERAL_BYTES = 1 << 22
 
 
 def split_uncompressed(
-    chunks: Iterable[pcm.Floats], channels: int, place: PlainSamples, source: SourceBytes, recipe: RecipeWriter
-) -> Iterator[pcm.Floats]:
+    chunks: Iterable[Exact], channels: int, place: PlainSamples, source: SourceBytes, recipe: RecipeWriter
+) -> Iterator[Exact]:
     """Pass the chunks on, and compare each with the bytes that it came from."""
 
     def add_run() -> None:

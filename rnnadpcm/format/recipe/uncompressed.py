@@ -11,7 +11,7 @@ from rnnadpcm.format import pcm
 from rnnadpcm.format.container.fields import Fields
 from rnnadpcm.format.container.header import SAMPLE_FORMATS, newer_release
 from rnnadpcm.format.recipe.steps import MALFORMED, Packing, Step, literal
-from rnnadpcm.settings import Layout
+from rnnadpcm.settings import Exact, Layout
 
 RUN_SAMPLES = 1 << 18
 """Long enough that the steps cost nothing, and short enough to be held at once."""
@@ -25,7 +25,7 @@ def run_frames(channels: int) -> int:
     return RUN_SAMPLES // channels
 
 
-def describe(samples: pcm.Floats, encoding: pcm.Encoding, data: bytes) -> Step:
+def describe(samples: Exact, encoding: pcm.Encoding, data: bytes) -> Step:
     """The step that makes `data` of these samples. It holds corrections only if packing them gives other bytes."""
     usual, kept = _usual_bytes(samples, encoding)
     differences = usual ^ np.frombuffer(data, np.uint8).reshape(usual.shape)
@@ -33,7 +33,7 @@ def describe(samples: pcm.Floats, encoding: pcm.Encoding, data: bytes) -> Step:
     return Step(Packing.PCM, len(samples), _code(encoding) + corrections)
 
 
-def pack(samples: pcm.Floats, details: bytes) -> bytes:
+def pack(samples: Exact, details: bytes) -> bytes:
     fields = Fields(details, MALFORMED)
     big_endian, code = divmod(fields.unsigned(1), _BIG_ENDIAN)
     if code >= len(SAMPLE_FORMATS) or SAMPLE_FORMATS[code] not in pcm.FORMATS:
@@ -70,7 +70,7 @@ def _code(encoding: pcm.Encoding) -> bytes:
     return bytes([SAMPLE_FORMATS.index(encoding.sample_format) + _BIG_ENDIAN * encoding.big_endian])
 
 
-def _usual_bytes(samples: pcm.Floats, encoding: pcm.Encoding) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+def _usual_bytes(samples: Exact, encoding: pcm.Encoding) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     """A row of bytes for each sample, with -0, infinities and NaN taken as +0, and which samples are not +0 then.
 
     They are judged by their bits, since a process that flushes subnormal numbers takes those for zero.
