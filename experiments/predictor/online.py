@@ -1,10 +1,11 @@
-"""`python -m experiments.predictor.online DEV` prints what learning while coding adds, on three kinds of audio."""
+"""`python -m experiments.predictor.online DEV` prints what learning while coding adds, for docs/paper.md."""
 
-import sys
 from pathlib import Path
 
+import click
 import numpy as np
 
+from benchmarks.pages import Manual, table
 from experiments.paper.parts import LEARNING
 from rnnadpcm.files.loading import load_audio
 from rnnadpcm.format.block import BLOCK_FRAMES
@@ -43,7 +44,10 @@ def _refit_gain_db(pieces: list[Piece], model: Model) -> float:
     return float(np.mean(gains))
 
 
-def main(dev: Path) -> None:
+@click.command()
+@click.argument("dev", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--update-docs", is_flag=True, help="Replace the table on the page.")
+def main(dev: Path, update_docs: bool) -> None:
     narrow, wide = choose_model("rnn", 8000), choose_model("rnn", 16000)
     speech = _files(dev / "nb")
     rows = {
@@ -58,12 +62,13 @@ def main(dev: Path) -> None:
             narrow,
         ),
     }
-    print("| Audio | dB |\n|---|--:|")
-    for name, row in rows.items():
-        print(f"| {name} | {_gain_db(*row):.2f} |")
+    gains = {name: _gain_db(*row) for name, row in rows.items()}
     for name, (pieces, _, model) in list(rows.items())[2:5:2]:
-        print(f"| {name}, refitted on its first half | {_refit_gain_db(pieces, model):.2f} |")
+        gains[f"{name}, refitted on its first half"] = _refit_gain_db(pieces, model)
+    click.echo(text := table(("Audio", "dB"), ((name, f"{gain:.2f}") for name, gain in gains.items())))
+    if update_docs:
+        Manual().rewrite("learning_while_coding", text)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()
