@@ -19,6 +19,7 @@ from rnnadpcm.format.kernels.memory import (
     SCALE,
     STRAND,
     TRACE_ROWS,
+    TURN,
 )
 from rnnadpcm.format.model import ARCHITECTURES, Model
 from rnnadpcm.format.predictors.architecture import Predictor
@@ -34,7 +35,7 @@ TRACE_LAG = DELAY + BATCH + FINAL_BATCH["pending"].shape[0]
 
 def loop_kernel(module: str, name: str, predictor: Predictor, *own: np.dtype[Any]) -> Kernel:
     """A loop that takes a `ChannelState`'s memory, and then its `own` arrays."""
-    memory = predictor.shared, predictor.state, predictor.snapshot, FINAL_BATCH, QUANTIZER, F4, F4, F4, STRAND
+    memory = predictor.shared, predictor.state, predictor.snapshot, FINAL_BATCH, QUANTIZER, F4, F4, F4, TURN, STRAND
     return Kernel(module, name, memory + own, f"{predictor.package}.kernel")
 
 
@@ -74,7 +75,14 @@ class ChannelState:
         fields = quantizer.kind, quantizer.segment_size, quantizer.unit, quantizer.exact_up_to
         self._symbols = np.array([fields], QUANTIZER), quantizer.levels, quantizer.steps, self.trace
         self._memory: tuple[NDArray[Any], ...]
-        self._memory = self.shared, self.states, snapshots, aligned_zeros(strands, FINAL_BATCH), *self._symbols
+        self._memory = (
+            self.shared,
+            self.states,
+            snapshots,
+            aligned_zeros(strands, FINAL_BATCH),
+            *self._symbols,
+            np.empty(strands * paths, TURN),
+        )
 
     @property
     def memory(self) -> tuple[NDArray[Any], ...]:

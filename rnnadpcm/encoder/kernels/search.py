@@ -10,10 +10,13 @@ from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.format.kernels.memory import BATCH, DELAY, FIXED_RATE, RING
 from rnnadpcm.format.kernels.quantizer import cells_at, step_seen
 from rnnadpcm.format.kernels.trace import batch_is_due, find_step, longest, record, score_batch
+from rnnadpcm.format.kernels.turns import in_turns
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
 
 def search_with(predictor: Any) -> Callable[..., None]:
+    predict, learn = in_turns(predictor.PREDICT), in_turns(predictor.LEARN)
+
     @kernel
     def search(
         shareds: Array,
@@ -24,6 +27,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
         levels: Array,
         steps: Array,
         trace: Array,
+        turns: Array,
         strands: Array,
         beams: Array,
         samples: Array,
@@ -38,6 +42,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
         """
         quantizer, width = quantizers[0], len(states) // len(beams)
         for taken in range(longest(strands)):
+            count = 0
             for i in range(len(strands)):
                 strand = strands[i]
                 n, t = strand.number, strand.start + taken
@@ -52,30 +57,17 @@ def search_with(predictor: Any) -> Callable[..., None]:
                         kept_snapshots[first + j] = snapshots[final.slots[j]]
                 if t < strand.stop:
                     find_step(strand, quantizer, steps, t)
-                    for j in range(beam.count):
-                        state, slot = states[n * width + beam.live[j]], paths.snapshot_of(beam, beam.live[j], t)
-                        step = step_seen(quantizer, strand.step, state.scale)
-                        predictor.prepare(state, shareds[n], snapshots[slot], t - strand.origin, step)
-            for i in range(len(strands)):
-                n, t = strands[i].number, strands[i].start + taken
-                for j in range(beams[n].count * (t < strands[i].stop)):
-                    path = beams[n].live[j]
-                    predictor.predict(
-                        states[n * width + path], shareds[n], snapshots[paths.snapshot_of(beams[n], path, t)]
-                    )
-            for i in range(len(strands)):
-                n, t = strands[i].number, strands[i].start + taken
-                if t < strands[i].stop:
-                    own = states[n * width : (n + 1) * width]
-                    _branch(beams[n], own, strands[i], t, quantizer, levels, samples[t], shaping, weights)
+                    count = _line_up(turns, count, beam, states, strand, t, quantizer)
+            predict(turns, count, states, shareds, snapshots)
+            count = 0
             for i in range(len(strands)):
                 strand = strands[i]
                 n, t = strand.number, strand.start + taken
-                beam = beams[n]
-                for j in range(beam.count * (t < strand.stop)):
-                    state, value = states[n * width + beam.live[j]], beam.values[beam.chosen[beam.live[j]]]
-                    step = step_seen(quantizer, strand.step, state.scale)
-                    predictor.learn(state, shareds[n], t - strand.origin, value, step)
+                if t < strand.stop:
+                    own = states[n * width : (n + 1) * width]
+                    _branch(beams[n], own, strand, t, quantizer, levels, samples[t], shaping, weights)
+                    count = _line_up(turns, count, beams[n], states, strand, t, quantizer)
+            learn(turns, count, states, shareds, snapshots)
 
         # Only the leader goes on, so that its indices are final and can be sent.
         for i in range(len(strands)):
@@ -89,6 +81,21 @@ def search_with(predictor: Any) -> Callable[..., None]:
             _trace_back(beam, final, beam.live[0], first, strand.stop, quantizer, levels, steps, trace, indices)
 
     return search
+
+
+@inline
+def _line_up(turns: Array, count: int, beam: Record, states: Array, strand: Record, t: int, quantizer: Record) -> int:
+    """Give each live path a turn, after the first `count`. Returns how many there now are."""
+    for i in range(beam.count):
+        turn, path = turns[count + i], beam.live[i]
+        turn.path, turn.strand, turn.slot = (
+            beam.number * beam.width + path,
+            beam.number,
+            paths.snapshot_of(beam, path, t),
+        )
+        turn.t, turn.value = t - strand.origin, beam.values[beam.chosen[path]]
+        turn.step = step_seen(quantizer, strand.step, states[turn.path].scale)
+    return int(count + beam.count)
 
 
 @inline

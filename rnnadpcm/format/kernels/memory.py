@@ -35,6 +35,9 @@ STRAND = np.dtype(
 A loop codes its samples from `start` to `stop`, and then idles until `end` so that the last batches are scored.
 """
 
+TURN = np.dtype([*((name, "u8") for name in ("path", "strand", "slot")), ("t", "i8"), ("step", "f4"), ("value", "f4")])
+"""One path's part in sample `t` of its strand: where its three records are, the step and, once chosen, the value."""
+
 CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", "f8")], align=True)
 
 FINAL_BATCH = np.dtype([("slots", "i8", BATCH), ("scores", "f4", (2, BATCH)), ("pending", "f4", 32)], align=True)

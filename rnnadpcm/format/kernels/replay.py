@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from rnnadpcm.format.kernels.memory import BATCH, DELAY, RING, TRACE_ROWS, VALUE
+from numpy import uint64 as u64
+
+from rnnadpcm.format.kernels.memory import BATCH, DELAY, RING
 from rnnadpcm.format.kernels.quantizer import cells_at, step_seen
 from rnnadpcm.format.kernels.symbols import look_ahead, take_index
 from rnnadpcm.format.kernels.trace import batch_is_due, find_step, longest, record, score_batch
+from rnnadpcm.format.kernels.turns import in_turns
 from rnnadpcm.runtime.lanes import Array, kernel
 
 
 def replay_with(predictor: Any) -> Callable[..., None]:
+    predict, learn = in_turns(predictor.PREDICT), in_turns(predictor.LEARN)
+
     @kernel
     def replay(
         shareds: Array,
@@ -21,16 +26,17 @@ def replay_with(predictor: Any) -> Callable[..., None]:
         levels: Array,
         steps: Array,
         trace: Array,
+        turns: Array,
         strands: Array,
         coders: Array,
         data: Array,
     ) -> None:
-        """The strands take each step in turn, so that the CPU works on one while it waits for the other."""
         quantizer, row_bytes = quantizers[0], len(data) // len(coders)
         for taken in range(longest(strands)):
-            for i in range(len(strands)):
-                strand = strands[i]
-                n, t = strand.number, strand.start + taken
+            count = 0
+            for n in range(len(strands)):
+                strand = strands[n]
+                t = strand.start + taken
                 if batch_is_due(strand, t):
                     first, final = t - DELAY - BATCH, finals[n]
                     for j in range(BATCH):
@@ -40,29 +46,18 @@ def replay_with(predictor: Any) -> Callable[..., None]:
                 if t < strand.stop:
                     find_step(strand, quantizer, steps, t)
                     look_ahead(coders[n])
-                    step = step_seen(quantizer, strand.step, states[n].scale)
-                    predictor.prepare(states[n], shareds[n], snapshots[n * RING + t % RING], t - strand.origin, step)
-            for i in range(len(strands)):
-                n, t = strands[i].number, strands[i].start + taken
-                if t < strands[i].stop:
-                    predictor.predict(states[n], shareds[n], snapshots[n * RING + t % RING])
-            for i in range(len(strands)):
-                n, t = strands[i].number, strands[i].start + taken
-                if t < strands[i].stop:
-                    mean, scale = states[n].mean, states[n].scale
-                    cells = cells_at(quantizer, levels, mean, scale, strands[i].step)
-                    index = take_index(
-                        coders[n], data[n * row_bytes : (n + 1) * row_bytes], quantizer, cells, mean, scale
-                    )
-                    record(trace, t, cells, mean, scale, index)
-            for i in range(len(strands)):
-                strand = strands[i]
-                n, t = strand.number, strand.start + taken
-                if t < strand.stop:
-                    value, step = (
-                        trace[len(trace) // TRACE_ROWS * VALUE + t],
-                        step_seen(quantizer, strand.step, states[n].scale),
-                    )
-                    predictor.learn(states[n], shareds[n], t - strand.origin, value, step)
+                    turn, count = turns[count], count + 1
+                    turn.path, turn.strand, turn.slot, turn.t = n, n, n * RING + t % RING, t - strand.origin
+                    turn.step = step_seen(quantizer, strand.step, states[n].scale)
+            predict(turns, count, states, shareds, snapshots)
+            for i in range(count):
+                turn = turns[i]
+                strand, mean, scale = strands[turn.strand], states[turn.path].mean, states[turn.path].scale
+                cells = cells_at(quantizer, levels, mean, scale, strand.step)
+                own = data[turn.strand * u64(row_bytes) :][:row_bytes]
+                index = take_index(coders[turn.strand], own, quantizer, cells, mean, scale)
+                turn.value = record(trace, strand.start + taken, cells, mean, scale, index)
+                turn.step = step_seen(quantizer, strand.step, scale)
+            learn(turns, count, states, shareds, snapshots)
 
     return replay

@@ -6,21 +6,18 @@ from rnnadpcm.compare.predictors.history import adapt, with_newest
 from rnnadpcm.format.predictors.parts import spread
 from rnnadpcm.runtime.lanes import Record, inline, load, store, total
 
-__all__ = ["adapt", "learn", "predict", "prepare"]
+__all__ = ["LEARN", "PREDICT", "adapt"]
 
 
 @inline
-def prepare(s: Record, shared: Record, snapshot: Record, t: int, step: f32) -> None:
+def predict(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     store(snapshot.taps, load(s.weights))
-
-
-@inline
-def predict(s: Record, shared: Record, snapshot: Record) -> None:
     spread.announce(s, shared, total(load(s.weights) * load(s.samples)))
 
 
 @inline
-def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
+def learn(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    value, step = turn.value, turn.step
     samples, weights = load(s.samples), load(s.weights)
     damping = shared.damping * s.level + shared.noise_damping * (s.scale * s.scale)
     pull = shared.rate * (value - s.mean) / (damping + total(samples * samples))
@@ -28,3 +25,6 @@ def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
     store(s.samples, with_newest(samples, value))
     s.level += shared.level_rate * ((value * value + f32(1)) - s.level)
     spread.follow(s, shared, value, step)
+
+
+PREDICT, LEARN = (predict,), (learn,)

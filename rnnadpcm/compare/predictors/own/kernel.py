@@ -12,7 +12,7 @@ from rnnadpcm.format.predictors.architecture import WEIGHT_LIMIT
 from rnnadpcm.format.predictors.parts import spread
 from rnnadpcm.runtime.lanes import Record, inline, load, store
 
-__all__ = ["adapt", "learn", "predict", "prepare"]
+__all__ = ["LEARN", "PREDICT", "adapt"]
 
 
 def _typed_call(_: Any, address: Any, numbers: Any, taps: Any, fault: Any, sample: Any, mean: Any, scale: Any) -> Any:
@@ -33,16 +33,16 @@ _call = intrinsic(_typed_call)
 
 
 @inline
-def prepare(s: Record, shared: Record, snapshot: Record, t: int, step: f32) -> None:
+def predict(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     store(snapshot.taps, min(max(load(s.taps), -WEIGHT_LIMIT), WEIGHT_LIMIT))
-
-
-@inline
-def predict(s: Record, shared: Record, snapshot: Record) -> None:
     spread.announce(s, shared, s.next)
 
 
 @inline
-def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
+def learn(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    value, step = turn.value, turn.step
     s.next = _call(s.function, s.numbers, s.taps, s.fault, f32(value), s.mean, s.scale)
     spread.follow(s, shared, value, step)
+
+
+PREDICT, LEARN = (predict,), (learn,)

@@ -55,9 +55,9 @@ def _mixture(shared: Record, v: f32, target: f32, sharpness: f32) -> tuple[f32, 
 
 
 @inline
-def prepare(s: Record, shared: Record, snapshot: Record, t: int, step: f32) -> None:
+def prepare(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     """Bring the inputs into the sigmoid's range, whatever the level of the speech."""
-    if t == 0:
+    if turn.t == 0:
         for i in range(UNITS):
             s.output[i] = _held(shared.start_output[i])
             for j in range(shared.start_hidden.shape[1]):
@@ -67,7 +67,7 @@ def prepare(s: Record, shared: Record, snapshot: Record, t: int, step: f32) -> N
 
 
 @inline
-def predict(s: Record, shared: Record, snapshot: Record) -> None:
+def predict(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     """Eq. 1, with each sigmoid replaced by its experts. The smoother's taps are the network's slopes."""
     taps = part(batch(0), 0, 8)
     for i in range(UNITS):
@@ -80,7 +80,8 @@ def predict(s: Record, shared: Record, snapshot: Record) -> None:
 
 
 @inline
-def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
+def learn(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    value, step = turn.value, turn.step
     desired, output, inputs = _held(value / s.full_scale), load(s.output), load(s.inputs)
     # E-step, eq. 16: each unit's target is its output plus its share of the error.
     targets = _held(load(s.units) + output * ((desired - s.guess) / (shared.ridge + total(output * output))))
@@ -105,3 +106,6 @@ def learn(s: Record, shared: Record, t: int, value: f32, step: f32) -> None:
 @inline
 def adapt(shared: Record, snapshots: Array, final: Record) -> None:
     """Each path of the search has its own weights, so nothing waits for a batch."""
+
+
+PREDICT, LEARN = (prepare, predict), (learn,)

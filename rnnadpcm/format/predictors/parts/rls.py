@@ -12,7 +12,6 @@ from rnnadpcm.runtime.lanes import (
     kernel,
     load,
     magnitude,
-    mix,
     places,
     row,
     store,
@@ -38,14 +37,35 @@ def restart(unit: Record) -> None:
         unit.inverse[i, i] = RLS_START
     store(unit.diagonal, zero + RLS_START)
     store(unit.direction, zero)
+    store(unit.change, zero)
     unit.novelty = 0
 
 
 @inline
-def present(unit: Record, inputs: Vector) -> None:
-    """Take the inputs of the next prediction, and find how new they are."""
+def correct(unit: Record, error: f32, deviation: f32) -> None:
+    """Learn from the prediction's error, trusting it as one over `deviation`. `move_on` must follow."""
+    gain = f32(1) / (deviation + unit.novelty)
+    store(unit.weights, clamp(load(unit.weights) + load(unit.direction) * (gain * error), WEIGHT_LIMIT))
+    change = load(unit.direction) * np.sqrt(gain)
+    store(unit.change, change)
+    store(unit.diagonal, load(unit.diagonal) - change * change)
+
+
+@inline
+def move_on(unit: Record, t: int, inputs: Vector, forget: f32) -> None:
+    """Bring the matrix up to date after sample t. Take the inputs of the next prediction, and find how new they are."""
     store(unit.inputs, inputs)
-    direction = mix(unit.inverse, unit.inputs)
+    diagonal, forgetting = load(unit.diagonal), t % FORGET_EVERY == 0
+    if forgetting and total(where_less(0, diagonal, 0, 1)) > 0:
+        restart(unit)
+        forgetting = False
+    if forgetting:
+        growth = where_less(diagonal, CAP, f32(1) + forget, 1)
+        store(unit.growth, growth)
+        store(unit.diagonal, diagonal * (growth * growth) * where_less(diagonal, CAP, MARGIN, 1))
+        direction = _sweep(unit, True)
+    else:
+        direction = _sweep(unit, False)
     store(unit.direction, direction)
     unit.novelty = total(direction * inputs)
     if not unit.novelty >= 0:
@@ -53,25 +73,35 @@ def present(unit: Record, inputs: Vector) -> None:
 
 
 @inline
-def correct(unit: Record, t: int, error: f32, deviation: f32, forget: f32) -> None:
-    """Learn from the prediction's error, trusting it as one over `deviation`."""
-    gain = f32(1) / (deviation + unit.novelty)
-    store(unit.weights, clamp(load(unit.weights) + load(unit.direction) * (gain * error), WEIGHT_LIMIT))
-    change = load(unit.direction) * np.sqrt(gain)
-    diagonal = load(unit.diagonal) - change * change
-    store(unit.change, change)
-    if t % FORGET_EVERY:
-        store(unit.diagonal, diagonal)
-        for i in range(len(unit.inputs)):
-            store_row(unit.inverse, i, row(unit.inverse, i) - change * unit.change[i])
-    elif total(where_less(0, diagonal, 0, 1)) > 0:
-        restart(unit)
-    else:
-        growth = where_less(diagonal, CAP, f32(1) + forget, 1)
-        diagonal = diagonal * (growth * growth) * where_less(diagonal, CAP, MARGIN, 1)
-        store(unit.growth, growth)
-        store(unit.diagonal, diagonal)
-        for i in range(len(unit.inputs)):
-            grown = (row(unit.inverse, i) - change * unit.change[i]) * (growth * unit.growth[i])
-            # Storing the diagonal's element by itself would stall the row's next load.
-            store_row(unit.inverse, i, where_less(0, magnitude(places(grown) - i), grown, diagonal))
+def _sweep(unit: Record, forgetting: bool) -> Vector:
+    """Update the matrix and `mix` it by the inputs, in one pass over its rows."""
+    change, growth, diagonal = load(unit.change), load(unit.growth), load(unit.diagonal)
+    first = second = third = fourth = places(change) * f32(0)
+    offsets = places(change)
+    for i in range(0, len(unit.inputs), 4):
+        first = first + _term(unit, i, offsets, 0, change, growth, diagonal, forgetting)
+        second = second + _term(unit, i, offsets, 1, change, growth, diagonal, forgetting)
+        third = third + _term(unit, i, offsets, 2, change, growth, diagonal, forgetting)
+        fourth = fourth + _term(unit, i, offsets, 3, change, growth, diagonal, forgetting)
+        offsets = offsets - f32(4)
+    return (first + third) + (second + fourth)
+
+
+@inline
+def _term(
+    unit: Record,
+    start: int,
+    offsets: Vector,
+    k: int,
+    change: Vector,
+    growth: Vector,
+    diagonal: Vector,
+    forgetting: bool,
+) -> Vector:
+    i = start + k
+    updated = row(unit.inverse, i) - change * unit.change[i]
+    if forgetting:
+        # Storing the diagonal's element by itself would stall the row's next load.
+        updated = where_less(0, magnitude(offsets - f32(k)), updated * (growth * unit.growth[i]), diagonal)
+    store_row(unit.inverse, i, updated)
+    return updated * unit.inputs[i]

@@ -57,7 +57,8 @@ def rnn_architecture(
     own = floats(
         [("averages", (3, taps)), ("samples", taps), ("periodic", taps), ("errors", echo_taps),
          ("echo_weights", echo_taps), ("powers", 8)],
-        "trust agreement disagreement now next linear short_linear echo base correction stretch mean scale",
+        "trust agreement disagreement before now next repeat pitch_power residual loudness "
+        "linear short_linear echo base correction stretch mean scale",
     )  # fmt: skip
     parts = [("main", rls_memory(taps)), ("short", rls_memory(SHORT_TAPS)), ("pitch", pitch)]
     snapshot = floats(

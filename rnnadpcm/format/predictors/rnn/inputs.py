@@ -4,6 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from rnnadpcm.format.predictors.parts import rls
+from rnnadpcm.format.predictors.rnn.architecture import SIGNED_INPUTS
 from rnnadpcm.runtime.lanes import (
     Record,
     Vector,
@@ -13,7 +14,6 @@ from rnnadpcm.runtime.lanes import (
     head,
     inline,
     join,
-    lane,
     load,
     log2,
     magnitude,
@@ -22,6 +22,7 @@ from rnnadpcm.runtime.lanes import (
     row,
     store,
     store_row,
+    store_window,
     totals,
 )
 
@@ -42,57 +43,62 @@ def _with_pitch(history: Vector, pitch_guess: f32) -> Vector:
 
 
 @inline
-def _guess(s: Record, residuals: Vector, samples: Vector, powers: Vector) -> tuple[Vector, f32]:
-    """Eq. 11. Returns how the other guesses differ from the main unit's, and the error's power one period ago."""
-    history, errors, weights = load(s.samples), load(s.errors), load(s.main.weights)
-    inputs, short_inputs = _with_pitch(history, s.next), _with_pitch(head(history, load(s.short.weights)), s.next)
-    next_residual, pitch_power = each(totals(residuals, powers))
-    s.linear, s.short_linear, quick, steady, slow, s.echo, expected_repeat, repeat = each(
+def recall(s: Record, residuals: Vector, samples: Vector, powers: Vector) -> None:
+    """Eq. 10: the vectors' totals are what came one period ago."""
+    s.before, s.now = s.now, s.next
+    s.next, s.repeat, s.pitch_power, _ = each(totals(residuals, samples, powers, powers))
+
+
+@inline
+def gauge(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """Eq. 12: the base scale, and the inputs that have no sign. All inputs are free of the signal's level."""
+    _, fast, medium, _, level, _, _, _ = each(load(s.powers))
+    fast_share, medium_share, pitch_share, step_share = each(load(shared.power_shares))
+    step_power = turn.step * turn.step
+    power = (fast_share * fast + medium_share * medium) + (pitch_share * s.pitch_power + step_share * step_power)
+    s.base, s.loudness = np.sqrt(power), np.sqrt(level + power)
+    snapshot.base = s.base
+
+    ratios = join(step_power, s.pitch_power, part(load(s.powers), 1, -1)) * (f32(1) / power)
+    novelties = join(s.main.novelty, s.short.novelty) * (NOVELTY_GAIN / s.trust) + RATIO_FLOOR
+    logs = join(log2(join(ratios, novelties)) * RATIO_GAIN, log2(join(s.pitch.voicing, power)) * LEVEL_GAIN)
+    even = join(logs, s.main.weights[-1] * PITCH_TAP_GAIN, s.agreement / s.disagreement, s.stretch, 1)
+    store_window(snapshot.inputs, SIGNED_INPUTS, clamp(even, INPUT_LIMIT))
+
+
+@inline
+def guess(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """Eq. 11: the main unit's guess, and how the others differ from it."""
+    inputs, errors, weights = load(s.main.inputs), load(s.errors), load(s.main.weights)
+    store(snapshot.taps, weights)
+    s.linear, s.short_linear, quick, steady, slow, s.echo, expected_repeat, _ = each(
         totals(
             weights * inputs,
-            join(load(s.short.weights) * short_inputs, part(batch(0), 0, 8)),
+            join(load(s.short.weights) * load(s.short.inputs), part(batch(0), 0, 8)),
             row(s.averages, 0) * inputs,
             row(s.averages, 1) * inputs,
             row(s.averages, 2) * inputs,
             load(s.echo_weights) * errors,
             weights * _with_pitch(load(s.periodic), f32(0)),
-            samples,
+            batch(0),
         )
     )
-    rls.present(s.main, inputs)
-    rls.present(s.short, short_inputs)
-
+    snapshot.linear = s.linear
     periodic_miss = s.periodic[0] - s.samples[0]
-    store(s.periodic, push(load(s.periodic), repeat))
-    before, s.now, s.next = s.now, s.next, next_residual
+    store(s.periodic, push(load(s.periodic), s.repeat))
     other_units = join(s.short_linear, quick, steady, slow) - s.linear
-    pitch_guesses = join(repeat - expected_repeat, periodic_miss, before, s.now, s.next)
-    return join(other_units, s.echo, pitch_guesses, part(errors, 0, 3)), pitch_power
+    pitch_guesses = join(s.repeat - expected_repeat, periodic_miss, s.before, s.now, s.next)
+    guesses = join(other_units, s.echo, pitch_guesses, part(errors, 0, 3))
+    store(snapshot.signed, join(guesses, s.linear, s.samples[0], s.correction))
 
 
 @inline
-def gather(
-    s: Record, shared: Record, snapshot: Record, step: f32, residuals: Vector, samples: Vector, powers: Vector
-) -> None:
-    """Eq. 12: the inputs, all free of the signal's level. The vectors' totals are what came one period ago."""
-    guesses, pitch_power = _guess(s, residuals, samples, powers)
-
-    _, fast, medium, _, level, _, _, _ = each(load(s.powers))
-    fast_share, medium_share, pitch_share, step_share = each(load(shared.power_shares))
-    power = (fast_share * fast + medium_share * medium) + (pitch_share * pitch_power + step_share * (step * step))
-    s.base, loudness = np.sqrt(power), np.sqrt(level + power)
-    divisors = join(head(batch(s.base), guesses), loudness, loudness, 1)
-    signed = clamp(join(guesses, s.linear, s.samples[0], s.correction) / divisors, INPUT_LIMIT)
-
-    ratios = join(step * step, pitch_power, part(load(s.powers), 1, -1)) * (f32(1) / power)
-    novelties = join(s.main.novelty, s.short.novelty) * (NOVELTY_GAIN / s.trust) + RATIO_FLOOR
-    logs = join(log2(join(ratios, novelties)) * RATIO_GAIN, log2(join(s.pitch.voicing, power)) * LEVEL_GAIN)
-    even = join(logs, s.main.weights[-1] * PITCH_TAP_GAIN, s.agreement / s.disagreement, s.stretch, 1)
-
+def normalise(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """The rest of eq. 12: the signed inputs, and their magnitudes."""
+    divisors = join(part(batch(s.base), 0, -3), s.loudness, s.loudness, 1)
+    signed = clamp(load(snapshot.signed) / divisors, INPUT_LIMIT)
     store(snapshot.signed, signed)
-    store(snapshot.inputs, join(magnitude(signed), clamp(even, INPUT_LIMIT)))
-    store(snapshot.taps, load(s.main.weights))
-    snapshot.linear, snapshot.base = s.linear, s.base
+    store_window(snapshot.inputs, 0, magnitude(signed))
 
 
 @inline
@@ -102,10 +108,11 @@ def dithered(value: f32, t: int) -> f32:
 
 
 @inline
-def follow(s: Record, shared: Record, sample: f32, step: f32) -> tuple[f32, f32]:
-    """Eq. 14 and 15, but for the linear units. Returns what they leave without pitch, and the error's power of late."""
+def follow(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """Eq. 14 and 15, but for the linear units."""
+    sample, step = dithered(turn.value, turn.t), turn.step
     error, powers = sample - s.linear, load(s.powers)
-    residual, power = error + s.main.weights[-1] * s.now, error * error + POWER_FLOOR
+    s.residual, power = error + s.main.weights[-1] * s.now, error * error + POWER_FLOOR
     recent, _, medium, slow, _, _, _, _ = each(powers)
 
     # Trusting an error by the local deviation to the power -1.5 lets the memory be short.
@@ -122,18 +129,22 @@ def follow(s: Record, shared: Record, sample: f32, step: f32) -> tuple[f32, f32]
     difference = (s.short_linear - s.linear) * per_base
     s.agreement += AGREEMENT_RATE * ((difference * (error * per_base) + POWER_FLOOR) - s.agreement)
     s.disagreement += AGREEMENT_RATE * ((difference * difference + RATIO_FLOOR) - s.disagreement)
-    sizes = join(error, error, error, error, sample, residual - s.now, sample - s.mean, 0)
-    powers = powers + join(load(shared.power_rates), 0) * ((sizes * sizes + POWER_FLOOR) - powers)
-    store(s.powers, powers)
-    return residual, lane(powers, 1)
+    sizes = join(error, error, error, error, sample, s.residual - s.now, sample - s.mean, 0)
+    store(s.powers, powers + join(load(shared.power_rates), 0) * ((sizes * sizes + POWER_FLOOR) - powers))
 
 
 @inline
-def correct_units(s: Record, shared: Record, t: int, sample: f32) -> None:
-    """The rest of eq. 14. It comes last, so that other work fills the time that `trust` takes to work out."""
-    rls.correct(s.main, t, sample - s.linear, s.trust, shared.forget)
-    rls.correct(s.short, t, sample - s.short_linear, s.trust, shared.short_forget)
-    weights = load(s.main.weights)
+def correct_units(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """The linear units' part of eq. 14."""
+    rls.correct(s.main, s.samples[0] - s.linear, s.trust)
+    rls.correct(s.short, s.samples[0] - s.short_linear, s.trust)
+
+
+@inline
+def move_units_on(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    weights, history = load(s.main.weights), load(s.samples)
     for i in range(len(shared.average_rates)):
         average = row(s.averages, i)
         store_row(s.averages, i, average + (weights - average) * shared.average_rates[i])
+    rls.move_on(s.short, turn.t, _with_pitch(head(history, load(s.short.weights)), s.next), shared.short_forget)
+    rls.move_on(s.main, turn.t, _with_pitch(history, s.next), shared.forget)

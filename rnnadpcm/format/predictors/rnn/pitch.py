@@ -7,6 +7,7 @@ right, so any run of lags is one contiguous load.
 from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.predictors.rnn import inputs
 from rnnadpcm.runtime.lanes import Record, Vector, batch, inline, load, store, store_window, total, window
 
 RESIDUAL, SAMPLE, POWER, INVERSE_ENERGY = range(4)
@@ -23,10 +24,11 @@ def place(pitch: Record, series: int, t: int) -> int:
 
 
 @inline
-def one_period_ago(pitch: Record, t: int) -> tuple[Vector, Vector, Vector]:
-    """Terms whose totals estimate the residual at t + 1, the sample at t, and the error's power at t + 1."""
-    weights = load(pitch.weights)
-    return (
+def recall(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """Estimate the residual at t + 1, the sample at t, and the error's power at t + 1."""
+    pitch, t, weights = s.pitch, turn.t, load(s.pitch.weights)
+    inputs.recall(
+        s,
         weights * window(pitch.past, place(pitch, RESIDUAL, t) - 1, weights),
         weights * window(pitch.past, place(pitch, SAMPLE, t), weights),
         weights * window(pitch.past, place(pitch, POWER, t) - 1, weights),
@@ -34,8 +36,9 @@ def one_period_ago(pitch: Record, t: int) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
-def enter(pitch: Record, t: int, residual: f32, sample: f32, power: f32, keep: f32) -> f32:
+def enter(s: Record, t: int, keep: f32) -> f32:
     """Put sample t in the rows, and return the inverse of the residual's energy."""
+    pitch, residual, sample, power = s.pitch, s.residual, s.samples[0], s.powers[1]
     pitch.energy = keep * pitch.energy + (residual * residual + ENERGY_FLOOR)
     newest, inverse_energy = BATCH - 1 - t % BATCH, f32(1) / pitch.energy
     pitch.past[RESIDUAL, newest], pitch.past[SAMPLE, newest] = residual, sample
@@ -61,13 +64,14 @@ def make_room(pitch: Record, t: int) -> None:
 
 
 @inline
-def remember(pitch: Record, t: int, residual: f32, sample: f32, power: f32, decay: f32) -> None:
+def remember(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     """Eq. 16 of the format."""
-    keep, correlations = f32(1) - decay, load(pitch.correlations)
+    pitch, t, residual = s.pitch, turn.t, s.residual
+    keep, correlations = f32(1) - shared.pitch_decay, load(pitch.correlations)
     lagged = window(pitch.past, place(pitch, RESIDUAL, t), correlations)
     correlations = (correlations * keep + CORRELATION_FLOOR) + lagged * residual
     store(pitch.correlations, correlations)
-    inverse_energy = enter(pitch, t, residual, sample, power, keep)
+    inverse_energy = enter(s, t, keep)
     if t % WEIGH_EVERY == 0:
         matches = match(correlations, inverse_energy, window(pitch.past, place(pitch, INVERSE_ENERGY, t), correlations))
         pitch.voicing = total(matches)

@@ -3,6 +3,7 @@
 from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.memory import BATCH
+from rnnadpcm.format.predictors.rnn import inputs
 from rnnadpcm.format.predictors.rnn.pitch import (
     CORRELATION_FLOOR,
     INVERSE_ENERGY,
@@ -43,10 +44,11 @@ def _around_peaks(pitch: Record, start: int) -> Vector:
 
 
 @inline
-def one_period_ago(pitch: Record, t: int) -> tuple[Vector, Vector, Vector]:
+def recall(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     """As in `rnn.pitch`."""
-    weights = load(pitch.weights)
-    return (
+    pitch, t, weights = s.pitch, turn.t, load(s.pitch.weights)
+    inputs.recall(
+        s,
         weights * _around_peaks(pitch, place(pitch, RESIDUAL, t) - 1),
         weights * _around_peaks(pitch, place(pitch, SAMPLE, t)),
         weights * _around_peaks(pitch, place(pitch, POWER, t) - 1),
@@ -91,10 +93,11 @@ def _weigh(pitch: Record, t: int, inverse_energy: f32, keep: f32) -> None:
 
 
 @inline
-def remember(pitch: Record, t: int, residual: f32, sample: f32, power: f32, decay: f32) -> None:
-    keep = f32(1) - decay
+def remember(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    pitch, t, residual = s.pitch, turn.t, s.residual
+    keep = f32(1) - shared.pitch_decay
     store(pitch.faded, push(load(pitch.faded) * keep, residual))
-    inverse_energy = enter(pitch, t, residual, sample, power, keep)
+    inverse_energy = enter(s, t, keep)
     if t % BATCH == BATCH - 1:
         _weigh(pitch, t, inverse_energy, keep)
     make_room(pitch, t)
