@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rnnadpcm.errors import DamagedError
+from rnnadpcm.errors import DamagedError, UnsupportedError
 from rnnadpcm.format.kernels.memory import BATCH, FIXED_RATE, SAMPLE_LIMIT, UNIFORM, VALUE_SET
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Floats
@@ -20,9 +20,11 @@ LONGEST_BLOCK = 1 << 20
 MAX_STEP = 1 << 18
 MAX_UNIT = 15
 RUNGS = range(-20, 35)
-"""Lossy steps lie on a cells with rungs 3 dB apart."""
+"""Lossy steps lie on a ladder with rungs 3 dB apart."""
 FINE_STEPS = 256
 HALF_OCTAVE = 181 / 128
+TRELLISES = ((0, 0), (0o23, 0o4), (0o45, 0o10), (0o103, 0o24), (0o235, 0o126), (0o515, 0o362))
+"""None, and the parity checks of Ungerboeck's codes (1987) with 16 to 256 states."""
 RUN_IN = 32
 """Samples that are coded first and dropped at a fixed rate, so that the step can grow to fit a block's loud start."""
 FIXED_LEVELS = {
@@ -48,6 +50,7 @@ class Quantizer(NamedTuple):
     unit: float = 1
     exact_up_to: float = 0
     levels: Floats = NO_LEVELS
+    checks: tuple[int, int] = TRELLISES[0]
 
     def sample_steps(self, count: int) -> Floats:
         return self.steps.repeat(self.segment_size)[:count]
@@ -138,24 +141,31 @@ class LossyGrid(NamedTuple):
     segment_size: int
     fine: int
     rungs: Numbers
+    trellis: int = 0
+    """Its place in TRELLISES."""
 
     def lists(self) -> list[ArrayLike]:
-        first = [self.unit - FINEST_UNIT + 1, self.segment_size // BATCH, self.fine + 1]
+        first = [self.unit - FINEST_UNIT + 1, self.segment_size // BATCH, self.trellis * FINE_STEPS + self.fine + 1]
         return [first, fold_signs(np.diff(self.rungs, prepend=0))]
 
     @staticmethod
     def read(read: Read, count: int) -> "LossyGrid":
-        unit, batches, fine = read(3).tolist()
-        check(batches * BATCH <= MAX_SEGMENT_SIZE and fine <= FINE_STEPS, "segment size or fine step")
+        unit, batches, both = read(3).tolist()
+        trellis, fine = divmod(both - 1, FINE_STEPS)
+        if trellis >= len(TRELLISES):
+            raise UnsupportedError(f"a block uses trellis {trellis}, which needs a newer rnnadpcm")
+        check(batches * BATCH <= MAX_SEGMENT_SIZE, "segment size")
         rungs = np.cumsum(unfold_signs(read(-(-count // (batches * BATCH)))))
         check(RUNGS[0] <= rungs.min() and rungs.max() <= RUNGS[-1], "step")
-        return LossyGrid(_unit(unit), batches * BATCH, fine - 1, rungs)
+        return LossyGrid(_unit(unit), batches * BATCH, fine, rungs, trellis)
 
     def quantizer(self) -> Quantizer:
         mantissas = (1 + self.fine / FINE_STEPS) * np.where(self.rungs % 2, HALF_OCTAVE, 1)
         unit = 2.0**self.unit
         steps = np.maximum(np.ldexp(mantissas, (self.rungs // 2).astype(np.int32)), unit)
-        return Quantizer(UNIFORM, self.segment_size, steps.astype(np.float32), unit, unit)
+        return Quantizer(
+            UNIFORM, self.segment_size, steps.astype(np.float32), unit, unit, checks=TRELLISES[self.trellis]
+        )
 
 
 class FixedGrid(NamedTuple):

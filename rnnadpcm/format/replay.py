@@ -24,7 +24,7 @@ from rnnadpcm.format.kernels.memory import (
 from rnnadpcm.format.model import ARCHITECTURES, Model
 from rnnadpcm.format.predictors.architecture import Predictor
 from rnnadpcm.format.range_reader import RangeReader
-from rnnadpcm.runtime.arrays import F4, U1, Floats, aligned_zeros
+from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 SHORTEST_STRANDED = 1 << 14
@@ -41,7 +41,9 @@ def loop_kernel(module: str, name: str, predictor: Predictor, *own: np.dtype[Any
 
 @functools.cache
 def replay_kernel(predictor: Predictor) -> Kernel:
-    return loop_kernel("rnnadpcm.format.kernels.replay", "replay_with", predictor, CODER, U1)
+    return loop_kernel(
+        "rnnadpcm.format.kernels.replay", "replay_with", predictor, CODER, U1, F4, I4, predictor.snapshot
+    )
 
 
 KERNELS = [replay_kernel(architecture.predictor) for architecture in ARCHITECTURES.values()]
@@ -52,6 +54,11 @@ def strands_for(model: Model, quantizer: Quantizer, count: int) -> int:
     return 1 if quantizer.kind == FIXED_RATE or count < SHORTEST_STRANDED else model.architecture.strands
 
 
+def strand_edges(count: int, strands: int) -> list[int]:
+    length = count // (strands * RING) * RING
+    return [*(number * length for number in range(strands)), count]
+
+
 class ChannelState:
     """What both ends hold of a channel of `count` samples. A step need not be set until its segment is reached."""
 
@@ -60,8 +67,7 @@ class ChannelState:
         self.quantizer, self.count, self.position = quantizer, count, 0
         self.trace: Floats = np.zeros((TRACE_ROWS, -(-count // BATCH) * BATCH), F4)
         self.trace[SCALE, count:] = 1
-        length = count // (strands * RING) * RING
-        self._edges = [*(number * length for number in range(strands)), count]
+        self._edges = strand_edges(count, strands)
         self._strands = np.zeros(strands, STRAND)
 
         self.predictor = predictor = model.architecture.predictor
@@ -72,7 +78,7 @@ class ChannelState:
         self.shared.view(U1).reshape(strands, -1)[:] = model.starting_memory[0]
         self.states.view(U1).reshape(strands, paths, -1)[:, 0] = model.starting_memory[1]
         snapshots = aligned_zeros(strands * RING * paths, predictor.snapshot)
-        fields = quantizer.kind, quantizer.segment_size, quantizer.unit, quantizer.exact_up_to
+        fields = quantizer.kind, quantizer.segment_size, quantizer.unit, quantizer.exact_up_to, quantizer.checks
         self._symbols = np.array([fields], QUANTIZER), quantizer.levels, quantizer.steps, self.trace
         self._memory: tuple[NDArray[Any], ...]
         self._memory = (
@@ -96,7 +102,7 @@ class ChannelState:
         for number, (origin, limit) in enumerate(pairwise(self._edges)):
             first, last = min(max(self.position, origin), limit), min(max(stop, origin), limit)
             end = -(-limit // BATCH) * BATCH + DELAY + 1 if first < last == limit else last
-            self._strands[number] = number, origin, first, last, end, 0, 0, 0
+            self._strands[number] = number, origin, first, last, end, self._strands["register"][number], 0, 0, 0
         self.position = stop
 
 
@@ -113,5 +119,6 @@ class Replay(ChannelState):
             readers = [RangeReader(piece.ljust(max(map(len, pieces)), b"\0")) for piece in pieces]
             self._coders = np.concatenate([r.coder for r in readers]), np.concatenate([r.data for r in readers])
         coders = self._coders or (reader.coder, reader.data)
-        replay_kernel(self.predictor)(*self._memory, self._strands, *coders)
+        unused = (np.empty(0, dtype) for dtype in (F4, I4, self.predictor.snapshot))
+        replay_kernel(self.predictor)(*self._memory, self._strands, *coders, *unused)
         return self.trace

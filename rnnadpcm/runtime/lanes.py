@@ -245,6 +245,13 @@ def push(b: _Builder, history: Any, newest: Any) -> Any:
 
 
 @_primitive(_same)
+def zipped(b: _Builder, even: Any, odd: Any, half: Any) -> Any:
+    """The lower or the upper half, by a literal 0 or 1, of the lanes of two vectors taken in turn."""
+    width = b.result.width
+    return b.pick([(b.kinds[2].literal_value * width + i) // 2 + i % 2 * width for i in range(width)], even, odd)
+
+
+@_primitive(_same)
 def root(b: _Builder, value: Any) -> Any:
     return b.call("sqrt", value)
 

@@ -39,7 +39,7 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     effort = 3
     if rng.random() < exact_share(rate):
         grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
-    path = encoder.search(grid, encoder.beam(effort), keep_snapshots=True)
+    path = encoder.search(grid, effort, keep_snapshots=True)[1]
 
     kept = np.flatnonzero(rng.random(len(path.snapshots)) < share)
     snapshots, trace = path.snapshots[kept], path.trace[:, kept]

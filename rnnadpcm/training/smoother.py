@@ -44,7 +44,7 @@ class Group(NamedTuple):
 
 def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> list[Group]:
     encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), tune, rng)
-    path, quantizer, count = encoder.search(grid, encoder.beam(3)), grid.quantizer(), len(encoder.values)
+    path, quantizer, count = encoder.search(grid, 3)[1], grid.quantizer(), len(encoder.values)
     size, steps = (
         smoother.WINDOW_SIZES[smoother_for(rate, tune)],
         quantizer.sample_steps(count),

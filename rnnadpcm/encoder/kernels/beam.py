@@ -81,16 +81,12 @@ def _rank(beam: Record, width: int, rate_weight: f32) -> f32:
 
 
 @inline
-def choose(beam: Record, states: Array, t: int, sample: f32, exact: bool) -> int:
+def choose(beam: Record, states: Array, t: int, sample: f32) -> int:
     """Keep the best options as the paths listed in `beam.live`, and return their number.
 
     A path stays in its place. Only one that forks is copied, over a path that ended.
     """
     width, slot = len(states), t % RING
-    if exact and width == 1:
-        beam.taken[slot, 0] = beam.indices[0]
-        beam.chosen[0] = 0
-        return 1
     best = _rank(beam, width, beam.rate_weight)
     limit, live, free, forks = best * f32(1.001) + beam.cutoff, 0, 0, 0
     for path in range(width):

@@ -40,3 +40,14 @@ MASKING = floats(
 
 A band has a share of the whole spectrum's width, and one of the width up to 8 kHz. Bands that are not used are zeros.
 """
+
+COMMIT_EVERY = 64
+"""Samples between the trellis's decisions. Its paths have nearly always met within so many."""
+TRELLIS_SEGMENT = floats([("shaping", SHAPING_TAPS), ("whitening", SHAPING_TAPS)], "step coarse pull weight")
+"""`coarse` is 0 where coding is exact. `pull` is the bits' share in the two squares that a point costs."""
+
+
+def trellis_memory(states: int) -> np.dtype[np.void]:
+    """Each state's branches, and the past errors and points of the best path into it."""
+    paths = [("errors", (SHAPING_TAPS, states)), ("points", (2 * COMMIT_EVERY, states))]
+    return floats([("halves", states), ("parities", (2, states)), *paths])

@@ -9,7 +9,7 @@ from rnnadpcm.encoder.kernels import beam as paths
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.format.kernels.memory import BATCH, DELAY, FIXED_RATE, RING
 from rnnadpcm.format.kernels.quantizer import cells_at, step_seen
-from rnnadpcm.format.kernels.trace import batch_is_due, find_step, longest, record, score_batch
+from rnnadpcm.format.kernels.trace import batch_is_due, find_step, keep_batch, longest, record, score_batch
 from rnnadpcm.format.kernels.turns import in_turns
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
@@ -38,7 +38,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
     ) -> None:
         """Delayed-decision search over some paths for each strand, for the least weighted error plus weighted bits.
 
-        `shaping` and `weights` are per segment. Training passes `kept_snapshots` to get the snapshot of every sample.
+        `shaping` and `weights` are per segment.
         """
         quantizer, width = quantizers[0], len(states) // len(beams)
         for taken in range(longest(strands)):
@@ -53,8 +53,7 @@ def search_with(predictor: Any) -> Callable[..., None]:
                     _trace_back(beam, final, ancestor, first, last, quantizer, levels, steps, trace, indices)
                     score_batch(final, snapshots, trace, strand.origin, first, steps[first // quantizer.segment_size])
                     predictor.adapt(shareds[n], snapshots, final)
-                    for j in range(min(BATCH, len(kept_snapshots) - first)):
-                        kept_snapshots[first + j] = snapshots[final.slots[j]]
+                    keep_batch(kept_snapshots, final, snapshots, first)
                 if t < strand.stop:
                     find_step(strand, quantizer, steps, t)
                     count = _line_up(turns, count, beam, states, strand, t, quantizer)
@@ -116,14 +115,14 @@ def _branch(
         path = beam.live[i]
         state = states[path]
         beam.predictions[t % RING, path, 0], beam.predictions[t % RING, path, 1] = state.mean, state.scale
-        cells = cells_at(quantizer, levels, state.mean, state.scale, strand.step)
+        cells = cells_at(quantizer, levels, state.mean, state.scale, strand.step, 0)
         if exact:
             paths.insist(beam, path, cells, sample)
         else:
             paths.offer(
                 beam, path, cells, state, sample, shaping, strand.segment * SHAPING_TAPS, weights[strand.segment]
             )
-    beam.count = paths.choose(beam, states, t, sample, exact)
+    beam.count = paths.choose(beam, states, t, sample)
 
 
 @kernel
@@ -146,5 +145,5 @@ def _trace_back(
         slot = t % RING
         indices[t], path = beam.taken[slot, path], beam.parents[slot, path]
         mean, scale = beam.predictions[slot, path, 0], beam.predictions[slot, path, 1]
-        record(trace, t, cells_at(quantizer, levels, mean, scale, steps[segment]), mean, scale, indices[t])
+        record(trace, t, cells_at(quantizer, levels, mean, scale, steps[segment], 0), mean, scale, indices[t])
         final.slots[t % BATCH] = paths.snapshot_of(beam, path, t)

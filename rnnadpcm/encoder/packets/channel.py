@@ -9,9 +9,9 @@ from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.packets.planning import foresight_at
 from rnnadpcm.encoder.packets.setups import Guess, guess_setup
 from rnnadpcm.encoder.packets.writer import PacketWriter
-from rnnadpcm.encoder.waveform.channel import BEAMS, fixed_rate_beam, fixed_rate_weights, lossy_beam
+from rnnadpcm.encoder.waveform.channel import fixed_rate_beam, fixed_rate_weights, lossy_beam
 from rnnadpcm.encoder.waveform.noise_plan import NoisePlan
-from rnnadpcm.encoder.waveform.search import Search
+from rnnadpcm.encoder.waveform.search import Path, Search
 from rnnadpcm.format.grids import KINDS, RUNGS, FixedGrid, LossyGrid, fold_signs, run_in
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.format.model import Model
@@ -26,7 +26,7 @@ class _Course(NamedTuple):
     """A search from a `START` on, and the arrays that it reads, which are filled in as the samples come."""
 
     guess: Guess
-    search: Search
+    search: Path
     values: Floats
     shaping: Floats
     weights: Floats
@@ -113,5 +113,6 @@ class LiveChannel:
         shaping = np.zeros((len(weights), SHAPING_TAPS), F4)
         effort, tune = self._settings.effort, self._settings.tune
         beams = {LossyGrid: lossy_beam(effort, tune), FixedGrid: fixed_rate_beam(effort)}
-        search = Search(self._model, quantizer, values, beams.get(type(setup.grid), BEAMS[1]), shaping, weights)
+        beam, path = beams.get(type(setup.grid)), (self._model, quantizer, values)
+        search = Search(*path, beam, shaping, weights) if beam else Path(*path)
         return _Course(guess, search, values, shaping, weights, rung_steps)

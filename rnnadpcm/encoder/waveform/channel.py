@@ -6,17 +6,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.waveform import noise_plan
+from rnnadpcm.encoder.waveform import noise_plan, trellis
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_channel
 from rnnadpcm.encoder.waveform.fixed_rate import best_grid
 from rnnadpcm.encoder.waveform.scaling import to_working
-from rnnadpcm.encoder.waveform.search import Beam, Search
+from rnnadpcm.encoder.waveform.search import Beam, Path, Search
 from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set, most_saved_bits
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid, Quantizer
+from rnnadpcm.format.grids import FINE_STEPS, MAX_STEP, RUN_IN, RUNGS, ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
-from rnnadpcm.format.replay import strands_for
+from rnnadpcm.format.replay import strand_edges, strands_for
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import Layout, Settings, Tune
@@ -47,7 +46,7 @@ class ChannelEncoder:
     def lossless(self) -> CodedChannel:
         if self._unit is None:
             raise SettingsError("cannot be coded losslessly: the samples are floats finer than 24-bit integers")
-        coded = self._code(self.value_set.grid or ExactGrid(self._unit, 0), BEAMS[1])
+        coded = self._code(self.value_set.grid or ExactGrid(self._unit, 0))
         assert np.array_equal(coded.decoded, self.samples)
         return coded
 
@@ -56,11 +55,11 @@ class ChannelEncoder:
         if unit < FINEST_UNIT or max_error == 0:
             return self.lossless
         grid = ExactGrid(unit, min(max_error, int(MAX_STEP / 2.0**unit - 1) // 2))
-        return self._unless_larger(self._code(grid, BEAMS[1]), grid)
+        return self._unless_larger(self._code(grid), grid)
 
     def fixed_rate(self, bits: int) -> CodedChannel:
-        grid = best_grid(bits, self.values, lambda grid: self.search(grid, fixed_rate_beam(1)))
-        return self._code(grid, fixed_rate_beam(self._settings.effort))
+        grid = best_grid(bits, self.values, lambda grid: self.search(grid)[1])
+        return self._code(grid, self._settings.effort)
 
     @property
     def lossy_count(self) -> int:
@@ -69,42 +68,43 @@ class ChannelEncoder:
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         grid = self.lossy_grid(coarseness)
-        return self._unless_larger(self._code(grid, self.beam(effort)), grid)
-
-    def beam(self, effort: int) -> Beam:
-        return lossy_beam(effort, self._settings.tune)
+        return self._unless_larger(self._code(grid, effort), grid)
 
     def lossy_grid(self, coarseness: float) -> LossyGrid:
         return grid_for(self._plan, coarseness, self._unit)
 
-    def search(self, grid: Grid, beam: Beam, keep_snapshots: bool = False) -> Search:
-        quantizer, values = grid.quantizer(), self.values
+    def search(self, grid: Grid, effort: int = 1, keep_snapshots: bool = False) -> tuple[Grid, Path]:
+        """The path, and the grid with the trellis that it lies on."""
         if isinstance(grid, LossyGrid):
-            shaping, weights = self._plan.shaping, quantizer.steps**-2
-        elif isinstance(grid, FixedGrid):
+            return self._search_lossy(grid, self.values, self._plan.shaping, effort, keep_snapshots)
+        quantizer, values = grid.quantizer(), self.values
+        if isinstance(grid, FixedGrid):
             values, size = np.pad(values, (RUN_IN, 0), "reflect"), self._plan.segment_size
             starts = np.arange(0, len(values), size)
             shaping = self._plan.shaping.take(starts // size, axis=0, mode="clip")
-            weights = fixed_rate_weights(values, size)
             quantizer = quantizer._replace(segment_size=size, steps=quantizer.steps.repeat(len(starts)))
-        else:
-            shaping, weights = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
-        return self._search(quantizer, values, beam, shaping, weights, keep_snapshots)
-
-    def _search(
-        self,
-        quantizer: Quantizer,
-        values: Floats,
-        beam: Beam,
-        shaping: Floats,
-        weights: Floats,
-        keep_snapshots: bool = False,
-    ) -> Search:
+            beam, weights = fixed_rate_beam(effort), fixed_rate_weights(values, size)
+            return grid, Search(self.model, quantizer, values, beam, shaping, weights, keep_snapshots).advance()
         strands = strands_for(self.model, quantizer, len(values))
-        return Search(self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands).advance()
+        return grid, Path(self.model, quantizer, values, keep_snapshots, strands).advance()
 
-    def _code(self, grid: Grid, beam: Beam) -> CodedChannel:
-        path, choice = self.search(grid, beam), smoother_for(self._layout.rate, self._settings.tune)
+    def _search_lossy(
+        self, grid: LossyGrid, values: Floats, shaping: Floats, effort: int, keep_snapshots: bool = False
+    ) -> tuple[LossyGrid, Path]:
+        quantizer = grid.quantizer()
+        strands, outlook = strands_for(self.model, quantizer, len(values)), trellis.outlook_for(values, quantizer)
+        if outlook.bits < trellis.LEAST_BITS or quantizer.steps.min() < trellis.FINEST_STEP:
+            beam, weights = lossy_beam(effort, self._settings.tune), quantizer.steps**-2
+            return grid, Search(
+                self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands
+            ).advance()
+        grid = grid._replace(trellis=effort)
+        quantizer = grid.quantizer()
+        chosen = trellis.nearest_path(values, quantizer, shaping, outlook, strand_edges(len(values), strands))
+        return grid, Path(self.model, quantizer, chosen, keep_snapshots, strands).advance()
+
+    def _code(self, grid: Grid, effort: int = 1) -> CodedChannel:
+        (grid, path), choice = self.search(grid, effort), smoother_for(self._layout.rate, self._settings.tune)
         return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnnadpcm.encoder.range_writer import RangeWriter
-from rnnadpcm.encoder.waveform.search import Search
+from rnnadpcm.encoder.waveform.search import Path
 from rnnadpcm.format import smoother
 from rnnadpcm.format.channel import checksum
 from rnnadpcm.format.grids import KINDS, Grid, LossyGrid, fold_signs, run_in
@@ -22,7 +22,7 @@ class CodedChannel(NamedTuple):
 
 
 def write_channel(
-    scaling: Scaling, grid: Grid, path: Search, wanted: Floats, choice: int, frames: int, depth: Depth
+    scaling: Scaling, grid: Grid, path: Path, wanted: Floats, choice: int, frames: int, depth: Depth
 ) -> CodedChannel:
     writer = RangeWriter()
     write_scaling(writer, scaling)
@@ -35,7 +35,7 @@ def write_scaling(writer: RangeWriter, scaling: Scaling) -> None:
     writer.numbers(np.diff(scaling.silences, prepend=0) + 1)
 
 
-def write_waveform(writer: RangeWriter, grid: Grid, path: Search, wanted: Floats, choice: int) -> Floats:
+def write_waveform(writer: RangeWriter, grid: Grid, path: Path, wanted: Floats, choice: int) -> Floats:
     """Write the search's path, with as much of smoother `choice` as brings its values nearest to the `wanted` ones."""
     values = path.trace[VALUE, run_in(grid) :][: len(wanted)]
     for numbers in grid.lists():

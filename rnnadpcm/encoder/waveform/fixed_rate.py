@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rnnadpcm.encoder.waveform.search import Search
+from rnnadpcm.encoder.waveform.search import Path
 from rnnadpcm.format.grids import PLAIN_STRETCH, RUN_IN, FixedGrid
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.runtime.arrays import Floats
@@ -21,14 +21,14 @@ ERROR_FLOOR = 1e-9
 """Keeps the logarithm of a segment without error finite."""
 
 
-def _loss(path: Search, values: Floats) -> float:
+def _loss(path: Path, values: Floats) -> float:
     """Falls as the sum of the SNR and the segmental SNR rises. The first alone would serve only the loudest onsets."""
     errors = np.square(path.trace[VALUE, RUN_IN:][: len(values)] - values, dtype=np.float64) + ERROR_FLOOR
     segments = np.add.reduceat(errors, np.arange(0, len(errors), path.quantizer.segment_size))
     return float(np.log(segments.sum()) + np.log(segments).mean())
 
 
-def best_grid(bits: int, values: Floats, search: Callable[[FixedGrid], Search]) -> FixedGrid:
+def best_grid(bits: int, values: Floats, search: Callable[[FixedGrid], Path]) -> FixedGrid:
     """From the plain stretch, move to a neighbour for as long as that helps."""
 
     @functools.cache

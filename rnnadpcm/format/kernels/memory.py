@@ -20,12 +20,14 @@ MEAN, SCALE, VALUE, LOW, HIGH, OWN_TERM, LATER_TERM = range(7)
 TRACE_ROWS = 7
 
 
-QUANTIZER = np.dtype([("kind", "i8"), ("segment_size", "i8"), ("unit", "f8"), ("exact_up_to", "f8")])
-"""Where the step is at most `exact_up_to`, values are multiples of `unit`."""
+QUANTIZER = np.dtype(
+    [("kind", "i8"), ("segment_size", "i8"), ("unit", "f8"), ("exact_up_to", "f8"), ("checks", "i8", 2)]
+)
+"""Where the step is at most `exact_up_to`, values are multiples of `unit`. Without a trellis, `checks` are 0."""
 
 STRAND = np.dtype(
     [
-        *((name, "i8") for name in ("number", "origin", "start", "stop", "end", "segment", "segment_end")),
+        *((name, "i8") for name in ("number", "origin", "start", "stop", "end", "register", "segment", "segment_end")),
         ("step", "f4"),
     ],
     align=True,
@@ -33,6 +35,7 @@ STRAND = np.dtype(
 """A stretch of a channel, from `origin` on, that has a predictor and a range coder of its own.
 
 A loop codes its samples from `start` to `stop`, and then idles until `end` so that the last batches are scored.
+`register` is its trellis's state.
 """
 
 TURN = np.dtype([*((name, "u8") for name in ("path", "strand", "slot")), ("t", "i8"), ("step", "f4"), ("value", "f4")])

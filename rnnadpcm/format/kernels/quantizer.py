@@ -1,4 +1,4 @@
-"""The three quantisers: a uniform grid about the mean, a set of values, and a fixed number of levels.
+"""The quantisers: a uniform grid about the mean or on a trellis, a set of values, and a fixed number of levels.
 
 A `Cells` is one sample's choice of values. Its fields are (origin, gain, levels): index k stands for
 origin + gain * levels[k], or for origin + gain * k where there are no levels.
@@ -18,15 +18,23 @@ SEEN_STEP_LIMIT = f32(2**18)
 
 
 @inline
-def cells_at(quantizer: Record, levels: Array, mean: f32, scale: f32, step: f32) -> Cells:
+def cells_at(quantizer: Record, levels: Array, mean: f32, scale: f32, step: f32, register: int) -> Cells:
     origin, gain = f64(mean), f64(step)
     if quantizer.kind == VALUE_SET:
         origin, gain = f64(0), f64(1)
     elif quantizer.kind == FIXED_RATE:
         gain = f64(scale)
+    elif quantizer.checks[0]:
+        origin = gain * (0.5 * (register & (step > quantizer.exact_up_to)))
     elif step <= quantizer.exact_up_to:
         origin = min(max(np.rint(origin / quantizer.unit), -INDEX_LIMIT / 2), INDEX_LIMIT / 2) * quantizer.unit
     return origin, gain, levels
+
+
+@inline
+def next_register(quantizer: Record, register: int, index: int) -> int:
+    """The trellis's state after an index. Its lowest bit moves the next grid by half a step."""
+    return int(register ^ quantizer.checks[0] * (register & 1) ^ quantizer.checks[1] * (index & 1)) >> 1
 
 
 @inline

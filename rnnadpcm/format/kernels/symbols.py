@@ -7,7 +7,7 @@ from numpy import float64 as f64
 from rnnadpcm.format.kernels import rangecoder
 from rnnadpcm.format.kernels.distribution import quantile, tail
 from rnnadpcm.format.kernels.memory import FIXED_RATE, INDEX_LIMIT, MEAN, SCALE, TRACE_ROWS
-from rnnadpcm.format.kernels.quantizer import Cells, bounds, cells_at, edge_below, nearest
+from rnnadpcm.format.kernels.quantizer import Cells, bounds, cells_at, edge_below, nearest, next_register
 from rnnadpcm.format.kernels.rangecoder import TOTAL
 from rnnadpcm.runtime.lanes import Array, Record, inline, kernel
 
@@ -39,15 +39,16 @@ def put_indices(
     indices: Array,
 ) -> None:
     coder, quantizer, stride = coders[0], quantizers[0], len(trace) // TRACE_ROWS
-    start, stop, size = strands[0].start, strands[0].stop, quantizer.segment_size
+    start, stop, size, register = strands[0].start, strands[0].stop, quantizer.segment_size, 0
     for segment in range(start // size, -(-stop // size)):
         for t in range(max(segment * size, start), min((segment + 1) * size, stop)):
             mean, scale = trace[MEAN * stride + t], trace[SCALE * stride + t]
             if quantizer.kind == FIXED_RATE:
                 rangecoder.put(coder, data, TOTAL // len(levels) * indices[t], TOTAL // len(levels))
             else:
-                cells = cells_at(quantizer, levels, mean, scale, steps[segment])
+                cells = cells_at(quantizer, levels, mean, scale, steps[segment], register)
                 put_index(coder, data, cells, mean, scale, indices[t])
+                register = next_register(quantizer, register, indices[t])
 
 
 @inline

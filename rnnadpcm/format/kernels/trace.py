@@ -74,3 +74,10 @@ def score_batch(final: Record, snapshots: Array, trace: Array, origin: int, star
         if finished >= origin:
             trace[LATER_TERM * stride + finished] = lane(pending, -2)
     store_window(final.pending, 0, pending)
+
+
+@inline
+def keep_batch(kept: Array, final: Record, snapshots: Array, start: int) -> None:
+    """Training passes room for the snapshot of every sample."""
+    for i in range(min(BATCH, len(kept) - start)):
+        kept[start + i] = snapshots[final.slots[i]]
