@@ -9,8 +9,7 @@ from rnnadpcm.audio.reading import RawFormat
 from rnnadpcm.compare.baselines import PredictorChoice, running
 from rnnadpcm.compare.metrics import segment_frames
 from rnnadpcm.compare.recording import open_recording
-from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
-from rnnadpcm.encoder.waveform.search import Beam, Search
+from rnnadpcm.encoder.waveform.search import Path
 from rnnadpcm.errors import AudioError
 from rnnadpcm.format.grids import ExactGrid
 from rnnadpcm.format.kernels.memory import MEAN
@@ -63,15 +62,14 @@ def _speech_of(path: str, raw: RawFormat | None) -> tuple[Floats, int]:
     return kept.astype(np.float32), recording.rate
 
 
-def exact_search(model: Model, samples: Floats) -> Search:
-    plan = np.zeros((1, SHAPING_TAPS), np.float32), np.ones(1, np.float32)
-    return Search(model, ExactGrid(0, 0).quantizer(), samples, Beam(1, 0, 1), *plan)
+def exact_path(model: Model, samples: Floats) -> Path:
+    return Path(model, ExactGrid(0, 0).quantizer(), samples)
 
 
 def _curve(model: Model, befores: Sequence[Floats], stretches: Sequence[Floats]) -> Doubles:
     energies = []
     for before, stretch in zip(befores, stretches, strict=True):
-        means = exact_search(model, np.concatenate([before, stretch])).advance().trace[MEAN, len(before) :]
+        means = exact_path(model, np.concatenate([before, stretch])).advance().trace[MEAN, len(before) :]
         energies.append(np.square([stretch - means, stretch], dtype=np.float64).reshape(2, -1, POINT_SAMPLES).sum(2))
     errors, signals = np.log10(np.add(energies, 1)).mean(axis=0)
     curve: Doubles = 10 * (errors - signals)
@@ -79,9 +77,9 @@ def _curve(model: Model, befores: Sequence[Floats], stretches: Sequence[Floats])
 
 
 def _papers_weights(samples: Floats, rate: int) -> tuple[Floats, Floats]:
-    search = exact_search(choose_model("paper", rate), samples)
+    path = exact_path(choose_model("paper", rate), samples)
     stops = range(POINT_SAMPLES, len(samples), POINT_SAMPLES)
-    states = np.concatenate([search.advance(stop).states.copy() for stop in stops])
+    states = np.concatenate([path.advance(stop).states.copy() for stop in stops])
     return states["hidden"][..., :PAPERS_INPUTS], states["output"][:, :PAPERS_UNITS]
 
 

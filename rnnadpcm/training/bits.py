@@ -21,8 +21,7 @@ def bit_counter(pieces: Sequence[Piece], model: Model, exact_share: float) -> Ca
         size = 0
         for (encoder, _), grid in zip(codings, grids, strict=True):
             writer, encoder.model = RangeWriter(), model
-            # Without a price on bits, every model leaves the same error.
-            encoder.search(grid, encoder.beam(1)._replace(rate_weight=0)).write(writer)
+            encoder.search(grid)[1].write(writer)
             size += len(writer.finish())
         return 8 * size / sum(len(encoder.values) for encoder, _ in codings)
 

@@ -11,7 +11,7 @@ import soundfile
 from conftest import ROOT, contents
 
 from rnnadpcm.compare.baselines import load_predictor, running
-from rnnadpcm.compare.learning import exact_search
+from rnnadpcm.compare.learning import exact_path
 from rnnadpcm.format.kernels.memory import MEAN
 
 EXAMPLE = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "own-predictor.md").read_text("utf-8"))[1]
@@ -27,7 +27,7 @@ def test_the_manuals_nlms_predicts_each_sample_as_lms18_does(here, speech):
     samples, means = speech[:2000].astype("f4"), []
     for name in "mine.py", "lms18":
         with running(load_predictor(name), 8000) as model:
-            means.append(exact_search(model, samples).advance().trace[MEAN])
+            means.append(exact_path(model, samples).advance().trace[MEAN])
     np.testing.assert_allclose(*means, atol=0.01 * samples.std())
 
 
