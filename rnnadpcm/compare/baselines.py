@@ -28,15 +28,15 @@ def load_predictor(name: str) -> PredictorChoice:
     return OwnPredictor(name) if name.lower().endswith(".py") else read_model(name)
 
 
-def choose_predictor(choice: ModelChoice, rate: int) -> Model:
+def choose_predictor(choice: ModelChoice, rate: int, quick: bool = False) -> Model:
     """As `choose_model`, with the baselines' names as well."""
-    return BASELINES[choice] if isinstance(choice, str) and choice in BASELINES else choose_model(choice, rate)
+    return BASELINES[choice] if isinstance(choice, str) and choice in BASELINES else choose_model(choice, rate, quick)
 
 
 @contextmanager
-def running(choice: PredictorChoice, rate: int) -> Iterator[Model]:
+def running(choice: PredictorChoice, rate: int, quick: bool = False) -> Iterator[Model]:
     if isinstance(choice, OwnPredictor):
         with choice.running() as model:
             yield model
     else:
-        yield choose_predictor(choice, rate)
+        yield choose_predictor(choice, rate, quick)

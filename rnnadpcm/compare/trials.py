@@ -17,7 +17,7 @@ from rnnadpcm.compare.recording import Recording, open_recording
 from rnnadpcm.compare.results import DEFAULT_BITS, FIGURES, Detail, Rate, Row
 from rnnadpcm.compare.round_trip import Rendition, round_trip
 from rnnadpcm.corpus.walk import Entry
-from rnnadpcm.encoder.bands.split import coded_rate
+from rnnadpcm.encoder.bands.split import model_needs
 from rnnadpcm.errors import Error
 from rnnadpcm.measures import kbps
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
@@ -112,7 +112,7 @@ class _Trials:
         try:
             settings = comparison.settings(rate, original.rate * original.channels)
             with (
-                running(comparison.models[name], coded_rate(original.audio.layout, settings)) as model,
+                running(comparison.models[name], *model_needs(original.audio.layout, settings)) as model,
                 round_trip(original, model, settings) as rendition,
             ):
                 return self._row(name, rate, rendition)

@@ -15,7 +15,7 @@ from rnnadpcm.audio.source import Audio, rounded
 from rnnadpcm.corpus.actions import Options
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.encoder.bands.split import coded_rate
+from rnnadpcm.encoder.bands.split import model_needs
 from rnnadpcm.encoder.packets.sizes import packet_sizes
 from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files import recoding
@@ -112,7 +112,7 @@ def _check_coding(header: container.Header, options: EncodeOptions) -> None:
     )
     if other_settings:
         raise _Stale("it was made with other settings")
-    if header.stored or header.model_ident == choose_model(options.model, coded_rate(header.layout, settings)).ident:
+    if header.stored or header.model_ident == choose_model(options.model, *model_needs(header.layout, settings)).ident:
         return
     # A family's name, such as rnn, stood for other weights in the release that wrote format 1.
     if header.version > 1 or header.model_data or not model_of(header).name.startswith(f"{options.model}-"):

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from rnnadpcm.audio.source import Audio, rounded
-from rnnadpcm.encoder.bands.split import coded_rate
+from rnnadpcm.encoder.bands.split import model_needs
 from rnnadpcm.encoder.block import CodedBlock
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.spans import MAX_SPAN_SAMPLES, SpanCoder
@@ -73,7 +73,7 @@ class Encoder:
         self.totals = Totals()
         self._added_tags = dict(tags or {})
         self._audio, self._settings, self._verify = audio, settings, verify
-        self.model = choose_model(model, coded_rate(audio.layout, settings))
+        self.model = choose_model(model, *model_needs(audio.layout, settings))
         self._layout = audio.layout_for(settings)
         coder = WideCoder if self._layout.depth in WIDE_TYPES else SpanCoder
         self._coder = coder(self._layout, settings, self.model, block_frames)

@@ -16,8 +16,12 @@ from rnnadpcm.format.predictors.architecture import Architecture
 from rnnadpcm.format.predictors.paper.architecture import PAPER
 from rnnadpcm.format.predictors.rnn.architecture import FIRST_8K, FIRST_16K, RNN_8K
 from rnnadpcm.format.predictors.rnn_peaks.architecture import PEAKS_16K, PEAKS_24K, PEAKS_48K
+from rnnadpcm.format.predictors.rnn_quick.architecture import QUICK_8K, QUICK_16K
 
-ARCHITECTURES = {each.code: each for each in (FIRST_8K, FIRST_16K, PAPER, RNN_8K, PEAKS_16K, PEAKS_24K, PEAKS_48K)}
+ARCHITECTURES = {
+    each.code: each
+    for each in (FIRST_8K, FIRST_16K, PAPER, RNN_8K, PEAKS_16K, PEAKS_24K, PEAKS_48K, QUICK_8K, QUICK_16K)
+}
 
 MAGIC = b"RNAM"
 VERSION = 1
@@ -25,7 +29,9 @@ MAX_MODEL_BYTES = 65536
 WIDE_FROM_HZ = 12000
 RNN_FROM_HZ = {"rnn2-8k": 0, "rnn2-16k": WIDE_FROM_HZ, "rnn2-24k": 19000, "rnn2-48k": 30000}
 """The model that `rnn` stands for, from each rate up."""
-BUILTIN_NAMES = (*RNN_FROM_HZ, "rnn-8k", "rnn-16k", "paper")
+QUICKER = {"rnn2-8k": "quick-8k", "rnn2-16k": "quick-16k"}
+"""The models that take their place where speed counts for more than the last bits."""
+BUILTIN_NAMES = (*RNN_FROM_HZ, *QUICKER.values(), "rnn-8k", "rnn-16k", "paper")
 """Streams name these by their checksums, so a released one is never changed or removed."""
 MODEL_NAMES = ("rnn", *BUILTIN_NAMES)
 
@@ -112,12 +118,13 @@ def builtin_model(ident: bytes) -> Model:
     raise UnsupportedError(f"model {ident.hex()} is not in this release; it needs a newer rnnadpcm")
 
 
-def choose_model(choice: str | os.PathLike[str] | Model, rate: int) -> Model:
+def choose_model(choice: str | os.PathLike[str] | Model, rate: int, quick: bool = False) -> Model:
     """The model that a name or a file stands for. `rnn` is the built-in model for this rate."""
     if isinstance(choice, Model):
         return choice
     if choice == "rnn":
         choice = [name for name, lowest in RNN_FROM_HZ.items() if rate >= lowest][-1]
+        choice = QUICKER.get(choice, choice) if quick else choice
     if choice in BUILTIN_NAMES:
         return _builtin(choice)
     return read_model(choice)

@@ -27,8 +27,8 @@ from rnnadpcm.format.range_reader import RangeReader
 from rnnadpcm.runtime.arrays import F4, I4, U1, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-SHORTEST_STRANDED = 1 << 14
-"""In a shorter channel a second start would cost too large a share of the bytes, and save too little time."""
+SAMPLES_A_STRAND = 1 << 14
+"""Each strand after the first needs so many in the channel, or its start would cost too large a share of the bytes."""
 TRACE_LAG = DELAY + BATCH + FINAL_BATCH["pending"].shape[0]
 """Until a channel ends, the smoother's terms are unfinished for at most this many of the latest samples."""
 
@@ -51,7 +51,7 @@ KERNELS = [replay_kernel(architecture.predictor) for architecture in ARCHITECTUR
 
 def strands_for(model: Model, quantizer: Quantizer, count: int) -> int:
     """How many strands a block's channel has. A fixed rate would need a run-in for each."""
-    return 1 if quantizer.kind == FIXED_RATE or count < SHORTEST_STRANDED else model.architecture.strands
+    return 1 if quantizer.kind == FIXED_RATE else min(1 + count // SAMPLES_A_STRAND, model.architecture.strands)
 
 
 def strand_edges(count: int, strands: int) -> list[int]:

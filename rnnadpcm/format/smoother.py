@@ -22,8 +22,11 @@ from rnnadpcm.format.kernels.smoother_memory import (
 from rnnadpcm.runtime.arrays import F4, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-WINDOW_SIZES = (256, 256, 512, 512)
-"""One for each smoother: narrow and wide bands, shaped and white noise. A released one's weights never change."""
+WINDOW_SIZES = (256, 256, 512, 512, 256, 512)
+"""One for each smoother: shaped and white noise in a narrow band, the same in a wide one, and a trellis in each.
+
+A released one's weights never change.
+"""
 STRENGTH_UNIT = 1 / 16
 MAX_STRENGTH = 31
 

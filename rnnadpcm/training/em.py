@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.format.predictors.rnn.architecture import INPUTS, NETWORK, OUTPUT_LIMIT, SIGNED_INPUTS, UNITS
+from rnnadpcm.format.predictors.architecture import Architecture
+from rnnadpcm.format.predictors.rnn.architecture import INPUTS, NETWORK, OUTPUT_LIMIT, RNN_8K, SIGNED_INPUTS
 from rnnadpcm.runtime.arrays import Floats
 
 Weights = dict[str, Floats]
@@ -43,10 +44,10 @@ class Pass(NamedTuple):
     spread_score: Floats
 
 
-def random_weights(rng: np.random.Generator) -> Weights:
+def random_weights(rng: np.random.Generator, architecture: Architecture = RNN_8K) -> Weights:
     """A network that corrects nothing yet."""
-    weights = {name: np.zeros(shape, np.float32) for name, shape in NETWORK}
-    weights["hidden"] = rng.normal(0, 0.15, (INPUTS, UNITS)).astype(np.float32)
+    weights = {name: np.zeros(architecture.predictor.shared[name].shape, np.float32) for name in NETWORK}
+    weights["hidden"] = rng.normal(0, 0.15, weights["hidden"].shape).astype(np.float32)
     return weights
 
 

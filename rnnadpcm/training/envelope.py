@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.encoder.bands.channel import BandedEncoder
 from rnnadpcm.encoder.bands.envelope import MOST_BYTES_A_LEVEL, Wanted, spacings_at, with_slack
-from rnnadpcm.encoder.bands.split import coded_rate
+from rnnadpcm.encoder.bands.split import model_needs
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform.level import TalkerTracker
@@ -48,7 +48,7 @@ def gather(samples: Floats, rate: int, rng: np.random.Generator) -> Piece:
     settings = Settings(value=rng.triangular(0, 4.5, 9))
     levels = TalkerTracker(rate, "perceptual").follow(samples, samples[:0])
     layout = Layout(rate, 1, "16")
-    encoder = BandedEncoder(samples, levels, layout, settings, choose_model("rnn", coded_rate(layout, settings)))
+    encoder = BandedEncoder(samples, levels, layout, settings, choose_model("rnn", *model_needs(layout, settings)))
     coarseness, usual = (coarseness_for(each, "perceptual", rate) for each in (settings.value, DEFAULT_QUALITY))
     coarseness += max(rng.normal(-1, 1.2), 0)  # A low bit rate goes past the scale's end.
     tables = encoder.write_all_but_levels(RangeWriter(), coarseness, settings.effort)[0]

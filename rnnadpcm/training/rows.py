@@ -1,24 +1,33 @@
 """Training rows, gathered in closed loop: the network learns from the inputs that it will meet while coding."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform.channel import ChannelEncoder
 from rnnadpcm.encoder.waveform.level import LevelTracker
-from rnnadpcm.format.grids import ExactGrid, Grid, LossyGrid
+from rnnadpcm.format.grids import ExactGrid, LossyGrid
 from rnnadpcm.format.kernels.memory import HIGH, LOW, MEAN
 from rnnadpcm.format.model import RNN_FROM_HZ, Model
+from rnnadpcm.format.predictors.rnn_quick.architecture import QUICK_8K, QUICK_16K
 from rnnadpcm.runtime.arrays import Floats
-from rnnadpcm.settings import Layout, Settings, Tune
+from rnnadpcm.settings import DEFAULT_EFFORT, Layout, Settings, Tune
 from rnnadpcm.training.em import ROW, Rows
 
-WHITE_SHARE = 0.25
-"""How often the noise is not shaped."""
+
+class Shares(NamedTuple):
+    """How often a piece is coded with white noise, and without loss."""
+
+    white: float
+    exact: float
 
 
-def exact_share(rate: int) -> float:
-    """How often a piece is coded without loss. The default mode splits the highest rates, and leaves them to that."""
-    return 0.7 if rate >= RNN_FROM_HZ["rnn2-48k"] else 0.2
+def shares_for(model: Model, rate: int) -> Shares:
+    """A quick model serves only the default mode. That splits the highest rates, and so leaves them to the others."""
+    if model.architecture.code in (QUICK_8K.code, QUICK_16K.code):
+        return Shares(0, 0.02)
+    return Shares(0.25, 0.7 if rate >= RNN_FROM_HZ["rnn2-48k"] else 0.2)
 
 
 def random_coding(
@@ -34,12 +43,10 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     """Code a piece in a random mode, and keep a share of its rows."""
     if piece.min() == piece.max():
         return np.zeros(0, ROW)
-    encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < WHITE_SHARE else "perceptual", rng)
-    grid: Grid = lossy
-    effort = 3
-    if rng.random() < exact_share(rate):
-        grid, effort = ExactGrid(max(lossy.unit, 0), 0), 1
-    path = encoder.search(grid, effort, keep_snapshots=True)[1]
+    shares = shares_for(model, rate)
+    encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < shares.white else "perceptual", rng)
+    grid = ExactGrid(max(lossy.unit, 0), 0) if rng.random() < shares.exact else lossy
+    path = encoder.search(grid, DEFAULT_EFFORT, keep_snapshots=True)[1]
 
     kept = np.flatnonzero(rng.random(len(path.snapshots)) < share)
     snapshots, trace = path.snapshots[kept], path.trace[:, kept]

@@ -20,7 +20,7 @@ from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_INPUTS, SMOOTHER_WE
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.format.smoother import estimate_errors
 from rnnadpcm.runtime.arrays import Floats
-from rnnadpcm.settings import Settings, Tune
+from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
 from rnnadpcm.system.outputs import open_output
 from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.rows import random_coding
@@ -43,12 +43,10 @@ class Group(NamedTuple):
 
 
 def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> list[Group]:
-    encoder, grid = random_coding(piece, rate, choose_model("rnn", rate), tune, rng)
-    path, quantizer, count = encoder.search(grid, 3)[1], grid.quantizer(), len(encoder.values)
-    size, steps = (
-        smoother.WINDOW_SIZES[smoother_for(rate, tune)],
-        quantizer.sample_steps(count),
-    )
+    encoder, grid = random_coding(piece, rate, choose_model("rnn", rate, quick=tune == "perceptual"), tune, rng)
+    searched, path = encoder.search(grid, DEFAULT_EFFORT)
+    quantizer, count = path.quantizer, len(encoder.values)
+    size, steps = (smoother.WINDOW_SIZES[smoother_for(rate, tune, searched)], quantizer.sample_steps(count))
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
     kept = estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
     emphasis = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)

@@ -16,7 +16,7 @@ from rnnadpcm.system.threads import Progress, run_in_order, thread_count
 from rnnadpcm.training import em
 from rnnadpcm.training.bits import bit_counter
 from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece, Sample
-from rnnadpcm.training.rows import exact_share, gather
+from rnnadpcm.training.rows import gather, shares_for
 
 ROUNDS = (0.05, 0.3, 1, 1, 1)
 """How much work each round does. The first two only get a random network going."""
@@ -52,7 +52,7 @@ def train(
     progress: Progress | None,
 ) -> Model:
     """A model with the architecture and the constants of the given one."""
-    weights, rounds = em.random_weights(rng), ROUNDS if from_scratch else ROUNDS[-2:]
+    weights, rounds = em.random_weights(rng, model.architecture), ROUNDS if from_scratch else ROUNDS[-2:]
     if not from_scratch:
         weights = {name: model.parameters[name] for name in weights}
     model = Model.from_parameters(model.architecture, model.parameters | weights)
@@ -65,7 +65,7 @@ def train(
 
     sounding = [piece for piece in pieces if piece.samples.min() < piece.samples.max()]
     trial = sounding[:: math.ceil(len(sounding) / TRIAL_PIECES)]
-    bits = functools.cache(bit_counter(trial, model, exact_share(trial[0].rate)))
+    bits = functools.cache(bit_counter(trial, model, shares_for(model, trial[0].rate).exact))
     for number, work in enumerate(rounds):
         rows = _gather_rows(pieces, model, math.ceil(work * plenty * PIECES_A_ROUND), rng, threads)
         pace = LAST_ROUND_PACE if number == len(rounds) - 1 or not from_scratch else 1

@@ -109,4 +109,4 @@ class BandedEncoder(ChannelEncoder):
             self._plans = {key: noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)}
         grid, shaping = grid_for(self._plans[key], coarseness, self._unit), self._plans[key].shaping
         grid, path = self._search_lossy(grid, wanted, shaping, effort)
-        return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual"))
+        return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual", grid))

@@ -7,7 +7,7 @@ import numpy as np
 from rnnadpcm.encoder.bands.tones import tones_in
 from rnnadpcm.encoder.waveform.noise_plan import SEGMENTS_A_SECOND
 from rnnadpcm.format.tiles import SIZES, Spectra
-from rnnadpcm.settings import Layout, Settings
+from rnnadpcm.settings import DEFAULT_EFFORT, Layout, Settings
 
 UNSPLIT_UP_TO_HZ = 24000
 SPLITS = ((5.5, 34, 320), (6.5, 44, 384), (7.5, 60, 512), (8.5, 84, 640), (9.5, 130, 832))
@@ -34,10 +34,10 @@ def sizes_for(layout: Layout, settings: Settings) -> tuple[int, int]:
     return full, full
 
 
-def coded_rate(layout: Layout, settings: Settings) -> int:
-    """The rate at which the predictor runs, and for which its model is chosen."""
+def model_needs(layout: Layout, settings: Settings) -> tuple[int, bool]:
+    """The rate at which the predictor runs, and whether a quick one will do, for `choose_model`."""
     full, low = sizes_for(layout, settings)
-    return layout.rate * low // full
+    return layout.rate * low // full, has_envelope(settings) and settings.effort <= DEFAULT_EFFORT
 
 
 def suits_a_split(spectra: Spectra, low_size: int) -> bool:

@@ -93,7 +93,11 @@ class ChannelEncoder:
     ) -> tuple[LossyGrid, Path]:
         quantizer = grid.quantizer()
         strands, outlook = strands_for(self.model, quantizer, len(values)), trellis.outlook_for(values, quantizer)
-        if outlook.bits < trellis.LEAST_BITS or quantizer.steps.min() < trellis.FINEST_STEP:
+        if (
+            self._settings.tune == "snr"
+            or outlook.bits < trellis.LEAST_BITS
+            or quantizer.steps.min() < trellis.FINEST_STEP
+        ):
             beam, weights = lossy_beam(effort, self._settings.tune), quantizer.steps**-2
             return grid, Search(
                 self.model, quantizer, values, beam, shaping, weights, keep_snapshots, strands
@@ -104,7 +108,8 @@ class ChannelEncoder:
         return grid, Path(self.model, quantizer, chosen, keep_snapshots, strands).advance()
 
     def _code(self, grid: Grid, effort: int = 1) -> CodedChannel:
-        (grid, path), choice = self.search(grid, effort), smoother_for(self._layout.rate, self._settings.tune)
+        grid, path = self.search(grid, effort)
+        choice = smoother_for(self._layout.rate, self._settings.tune, grid)
         return write_channel(self._scaling, grid, path, self.values, choice, len(self.samples), self._layout.depth)
 
     def _unless_larger(self, coded: CodedChannel, grid: Grid) -> CodedChannel:
@@ -163,5 +168,6 @@ def grid_for(plan: noise_plan.NoisePlan, coarseness: float, unit: int | None) ->
     return LossyGrid(unit, plan.segment_size, fine, np.clip(rungs, RUNGS[0], RUNGS[-1]).astype(np.int64))
 
 
-def smoother_for(rate: int, tune: Tune) -> int:
-    return 2 * (rate >= WIDE_FROM_HZ) + (tune == "snr")
+def smoother_for(rate: int, tune: Tune, grid: Grid) -> int:
+    wide = rate >= WIDE_FROM_HZ
+    return 4 + wide if isinstance(grid, LossyGrid) and grid.trellis else 2 * wide + (tune == "snr")

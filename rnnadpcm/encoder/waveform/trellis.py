@@ -29,7 +29,8 @@ class Pricing(NamedTuple):
 PRICING = Pricing(0.06, 0.07, 0.1)
 FINEST_STEP = 1 / 8
 """With a finer one, float32 could not tell a loud sample's neighbouring points well apart."""
-LEAST_BITS = 0.0
+LEAST_BITS = 0.6
+"""Under this `Outlook.bits` the beam does better: its grid moves with the prediction, so index 0 is nearly free."""
 EXACT_WEIGHT = 1e4
 """Far above what a path could gain elsewhere by taking any point but the nearest."""
 

@@ -55,9 +55,9 @@ def is_below(coder: Record, first: int) -> bool:
 def take(coder: Record, data: Array, first: int, count: int) -> None:
     """Move past the symbol that owns the counts from `first` on. `data` ends with 16 zeros, which repeat."""
     low = coder.low - (coder.range >> u64(COUNT_BITS)) * u64(first)
-    start, ahead = min(coder.position + 7, len(data) - 8), u64(0)
+    start, ahead = u64(min(coder.position + 7, len(data) - 8)), u64(0)
     for i in range(8):
-        ahead = (ahead << u64(8)) | u64(data[start + i])
+        ahead = (ahead << u64(8)) | u64(data[start + u64(i)])
     shift = _narrow(coder, count)
     # The state holds 63 bits, so one bit of the byte at `start` is still unread.
     fresh = ((ahead << u64(7)) >> u64(1)) >> (u64(63) - shift)

@@ -9,16 +9,11 @@ from rnnadpcm.format.predictors.architecture import WEIGHT_LIMIT, Architecture, 
 from rnnadpcm.format.predictors.parts.memory import RLS_START, rls_memory
 from rnnadpcm.runtime.arrays import Field, floats
 
-SIGNED_INPUTS, INPUTS, UNITS = 16, 32, 32
+SIGNED_INPUTS, INPUTS = 16, 32
 SHORT_TAPS = 8
 OUTPUT_LIMIT = np.float32(16)
-NETWORK: list[Field] = [
-    ("hidden", (INPUTS, UNITS)),
-    ("gates", (SIGNED_INPUTS, UNITS)),
-    ("spread", UNITS),
-    ("spread_skip", INPUTS),
-    ("mean_skip", SIGNED_INPUTS),
-]
+NETWORK = ("hidden", "gates", "spread", "spread_skip", "mean_skip")
+"""The weights that EM fits."""
 CONSTANT_BOUNDS = (
     *((name, 2**-10, 2**-3) for name in ("forget", "short_forget", "pitch_decay")),
     *((name, 0, 2**-6) for name in ("echo_rate", "hidden_rate", "gate_rate", "spread_rate", "bias_rate")),
@@ -49,7 +44,7 @@ STARTING_POWER = 100
 
 
 def rnn_architecture(
-    code: int, package: str, taps: int, echo_taps: int, lags: range, pitch_fields: list[Field]
+    code: int, package: str, taps: int, echo_taps: int, lags: range, pitch_fields: list[Field], units: int = 32
 ) -> Architecture:
     """`pitch_fields` are what the pitch of this `package` keeps beside its past and its correlations."""
     memory = -(-(lags.stop + 1) // BATCH) * BATCH + BATCH
@@ -62,18 +57,22 @@ def rnn_architecture(
     )  # fmt: skip
     parts = [("main", rls_memory(taps)), ("short", rls_memory(SHORT_TAPS)), ("pitch", pitch)]
     snapshot = floats(
-        [("inputs", INPUTS), ("signed", SIGNED_INPUTS), ("units", UNITS), ("gates", UNITS), ("taps", taps)],
+        [("inputs", INPUTS), ("signed", SIGNED_INPUTS), ("units", units), ("gates", units), ("taps", taps)],
         "linear base",
     )
     tuning: list[Field] = [(name, len(values)) for name, values in FIRST_TUNING.items() if name != "echo_taper"]
-    shared = floats([*NETWORK, ("echo_taper", echo_taps), *tuning], " ".join(name for name, _, _ in CONSTANT_BOUNDS))
+    shapes = (INPUTS, units), (SIGNED_INPUTS, units), units, INPUTS, SIGNED_INPUTS
+    shared = floats(
+        [*zip(NETWORK, shapes, strict=True), ("echo_taper", echo_taps), *tuning],
+        " ".join(name for name, _, _ in CONSTANT_BOUNDS),
+    )
     predictor = Predictor(package, shared, np.dtype(parts + own.descr, align=True), snapshot)
 
     start: list[tuple[str, object]] = [(name, STARTING_POWER) for name in ("powers", "trust", "pitch.energy")]
     start += [("scale", 10), ("disagreement", 1), ("pitch.voicing", 1), ("pitch.first_lag", lags.start)]
     for unit, size in ("main", taps), ("short", SHORT_TAPS):
         start += [(f"{unit}.inverse", RLS_START * np.eye(size)), (f"{unit}.diagonal", RLS_START)]
-    weights = [(name, -WEIGHT_LIMIT, WEIGHT_LIMIT) for name, _ in NETWORK]
+    weights = [(name, -WEIGHT_LIMIT, WEIGHT_LIMIT) for name in NETWORK]
     return Architecture(code, predictor, (*CONSTANT_BOUNDS, *weights, *TUNING_BOUNDS), tuple(start), strands=2)
 
 

@@ -134,17 +134,22 @@ def follow(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
 
 
 @inline
-def correct_units(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
-    """The linear units' part of eq. 14."""
+def correct_main(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """The main unit's part of eq. 14."""
     rls.correct(s.main, s.samples[0] - s.linear, s.trust)
-    rls.correct(s.short, s.samples[0] - s.short_linear, s.trust)
 
 
 @inline
-def move_units_on(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
-    weights, history = load(s.main.weights), load(s.samples)
+def move_main_on(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    weights = load(s.main.weights)
     for i in range(len(shared.average_rates)):
         average = row(s.averages, i)
         store_row(s.averages, i, average + (weights - average) * shared.average_rates[i])
-    rls.move_on(s.short, turn.t, _with_pitch(head(history, load(s.short.weights)), s.next), shared.short_forget)
-    rls.move_on(s.main, turn.t, _with_pitch(history, s.next), shared.forget)
+    rls.move_on(s.main, turn.t, _with_pitch(load(s.samples), s.next), shared.forget)
+
+
+@inline
+def teach_short(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
+    """The short unit's part of eq. 14."""
+    rls.correct(s.short, s.samples[0] - s.short_linear, s.trust)
+    rls.move_on(s.short, turn.t, _with_pitch(head(load(s.samples), load(s.short.weights)), s.next), shared.short_forget)

@@ -9,9 +9,12 @@ PEAK_LAGS = 16
 """The lags that are read around each peak."""
 
 
+def peak_fields(lags: int) -> list[Field]:
+    return [("matches", lags), ("weights", 2 * PEAK_LAGS), ("faded", BATCH), ("peaks", 2)]
+
+
 def _peaks(code: int, echo_taps: int, first_lag: int, lags: int) -> Architecture:
-    fields: list[Field] = [("matches", lags), ("weights", 2 * PEAK_LAGS), ("faded", BATCH), ("peaks", 2)]
-    return rnn_architecture(code, __package__, 32, echo_taps, range(first_lag, first_lag + lags), fields)
+    return rnn_architecture(code, __package__, 32, echo_taps, range(first_lag, first_lag + lags), peak_fields(lags))
 
 
 # The lags reach down to a voice of 55 Hz or less, at 16, 24 and 48 kHz.
