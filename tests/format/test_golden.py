@@ -13,7 +13,6 @@ from golden.verify import GOLDEN, frozen_files, hashes_of, name_of, recorded_has
 
 import rnnadpcm
 from rnnadpcm.format import block, grids, smoother
-from rnnadpcm.format.model import BUILTIN_NAMES, RNN_FROM_HZ
 
 STREAMS = sorted(GOLDEN.glob("*.rna"))
 PLAINEST_CPU = "x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "generic"
@@ -84,7 +83,7 @@ def test_short_streams_cover_format_1(monkeypatch):
             fixed_bits.update([info.value] * (info.mode == "bits"))
     assert kinds == set(grids.Kind) - {grids.Kind.BANDED}
     assert depths == {"16", "24", "float"}
-    assert smoothers == set(range(len(smoother.WINDOW_SIZES)))
-    assert models == {*BUILTIN_NAMES, "custom"} - {*RNN_FROM_HZ}
+    assert smoothers == {0, 1, 2, 3}
+    assert models == {"rnn-8k", "rnn-16k", "paper", "custom"}
     assert fixed_bits == set(grids.FIXED_LEVELS)
     assert True in exact_segments

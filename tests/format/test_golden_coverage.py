@@ -11,7 +11,7 @@ from rnnadpcm.decoder.stream_reader import StreamReader
 from rnnadpcm.format import banded, block, channel, glitches, grids, links, smoother
 from rnnadpcm.format.container import header, records
 from rnnadpcm.format.container.fields import may_skip
-from rnnadpcm.format.model import RNN_FROM_HZ
+from rnnadpcm.format.model import QUICKER, RNN_FROM_HZ
 from rnnadpcm.format.packets import decoding, segments
 from rnnadpcm.format.recipe.steps import Packing, read_steps
 from rnnadpcm.system.inputs import open_input
@@ -69,6 +69,10 @@ def seen():
         seen["coded"].add((segmenting.low_size < segmenting.full_size, bool(coded.any()), bool(coded.all())))
         seen["held tiles"].add(not sent.all())
 
+    def note_strands(count, _, quantizer, *rest):
+        seen["strands"].add(count)
+        seen["trellises"].add(quantizer.checks)
+
     def note_packets(_, own, *rest):
         seen["actions"].add(own._action)
 
@@ -77,7 +81,7 @@ def seen():
         spy(block, "split_link", note_link),
         spy(block, "split_wide", lambda result, *_: seen["remainders"].update(map(bool, result[0]))),
         spy(banded, "lay_out", note_banded),
-        spy(channel, "strands_for", lambda count, _, quantizer, *rest: seen["strands"].add(count)),
+        spy(channel, "strands_for", note_strands),
         spy(smoother, "estimate", lambda *arguments: seen["smoothers"].add(arguments[-1])),
         spy(segments.Setup, "read", lambda setup, _: seen["packet grids"].add(type(setup.grid))),
         spy(decoding._Channel, "read", note_packets),
@@ -97,14 +101,15 @@ def test_the_container(seen):
     assert seen["index groups"] > {1}
     assert seen["depths"] == set(header._DEPTHS)
     assert seen["modes"] == set(header._MODES)
-    assert seen["models"] >= {*RNN_FROM_HZ, "paper", "custom"}
+    assert seen["models"] >= {*RNN_FROM_HZ, *QUICKER.values(), "paper", "custom"}
 
 
 def test_the_channels(seen):
     assert seen["kinds"] == {*grids.Kind, links.KIND, glitches.KIND}
     assert seen["linked"] >= {grids.Kind.EXACT, grids.Kind.BANDED}
     assert seen["remainders"] == {False, True}
-    assert seen["strands"] > {1}
+    assert seen["strands"] == {1, 2, 3}
+    assert seen["trellises"] == set(grids.TRELLISES)
     assert seen["smoothers"] == set(range(len(smoother.WINDOW_SIZES)))
 
 
