@@ -61,7 +61,7 @@ def rnn_architecture(
         "linear base",
     )
     tuning: list[Field] = [(name, len(values)) for name, values in FIRST_TUNING.items() if name != "echo_taper"]
-    shapes = (INPUTS, units), (SIGNED_INPUTS, units), units, INPUTS, SIGNED_INPUTS
+    shapes = (INPUTS, units), (SIGNED_INPUTS, units), (units,), (INPUTS,), (SIGNED_INPUTS,)
     shared = floats(
         [*zip(NETWORK, shapes, strict=True), ("echo_taper", echo_taps), *tuning],
         " ".join(name for name, _, _ in CONSTANT_BOUNDS),
