@@ -58,14 +58,15 @@ def read_header(stream):
         known(kind in "MPS" or may_be_skipped(kind), "field")
         optional[kind] = body.sized()
 
+    header.stored_size = Fields(optional["S"]).varint() if header.restores and "S" in optional else None
+    if header.stored_size is None:
+        header.model = find_model(header.model_name, optional.get("M"))
+    check_limits(header, is_audio=header.stored_size is None or any((header.rate, header.channels, header.depth)))
+
     header.extension = optional.get("x", b".wav" if header.shape & 2 else b"") if header.restores else b""
     require(re.fullmatch(rb"(\.[^./\\\0]{0,15})?", header.extension), "extension")
-    header.stored_size = Fields(optional["S"]).varint() if header.restores and "S" in optional else None
     header.packet_frames = Fields(optional["P"]).varint() if "P" in optional else None
     if header.packet_frames is not None:
         require(header.packet_frames and header.block_frames % header.packet_frames == 0, "packet length")
         require(not header.restores and header.depth <= 3, "live stream")
-    check_limits(header, is_audio=header.stored_size is None or any((header.rate, header.channels, header.depth)))
-    if header.stored_size is None:
-        header.model = find_model(header.model_name, optional.get("M"))
     return header

@@ -18,6 +18,7 @@ FIXED_RATE_NUMBERS = {
     4: [7, 22, 39, 58, 83, 115, 163, 254],
     5: [4, 11, 19, 28, 37, 48, 60, 73, 88, 105, 125, 150, 182, 225, 289, 416],
 }
+TRELLISES = {1: (19, 4), 2: (37, 8), 3: (67, 20), 4: (157, 86), 5: (333, 242)}
 
 
 def unit_of(u):
@@ -101,22 +102,37 @@ class ValueSet(Kind):
 
 
 class Lossy(Kind):
+    trellis = register = 0
+
     def __init__(self, decoder, length):
-        u, batches, fine = decoder.list(3)
+        u, batches, n = decoder.list(3)
+        self.trellis = (n - 1) // 256
+        fine = n - 256 * self.trellis
+        known(self.trellis <= 5, "trellis")
         self.unit = unit_of(u)
-        require(batches <= 4096 and fine <= 256, "batches or fine")
+        require(batches <= 4096, "batches")
         self.segment = 16 * batches
         rungs = accumulate(signed(n) for n in decoder.list(math.ceil(length / self.segment)))
         self.steps = np.repeat([step_of(rung, fine, self.unit) for rung in rungs], self.segment)[:length]
         self.smoother, self.strength = (n - 1 for n in decoder.list(2))
-        known(self.smoother <= 3, "smoother")
+        known(self.smoother <= 5, "smoother")
         require(self.strength <= 31, "strength")
 
     def step_at(self, t):
         return self.steps[t]
 
     def origin_and_gain(self, step, mean, scale):
+        if self.trellis:
+            return step / 2 if self.register % 2 and step > self.unit else 0.0, step
         return nearest_multiple(mean, self.unit) if step == self.unit else mean, step
+
+    def read_index(self, decoder, first, lowest, highest):
+        k = decoder.symbol(first, lowest, highest)
+        if self.trellis:
+            # Eq. 4a
+            h0, h1 = TRELLISES[self.trellis]
+            self.register = (self.register ^ (h0 if self.register % 2 else 0) ^ (h1 if k % 2 else 0)) // 2
+        return k
 
 
 class FixedRate(Kind):

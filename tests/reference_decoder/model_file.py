@@ -1,6 +1,7 @@
 """format-signal.md, "The model file", and the weights of the smoothers and of the envelope."""
 
 import math
+from collections import namedtuple
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,25 +11,19 @@ from .fields import Fields, known, require
 
 MODELS = Path(__file__).parents[2] / "rnnadpcm" / "models"
 PAPER_ARCHITECTURE = 3
-# By architecture: taps, echo taps, lags, the first lag, and whether the pitch comes from two peaks.
+
+Sizes = namedtuple("Sizes", "taps echo_taps lags first_lag two_peaks units has_short most_strands")
 RNN_SIZES = {
-    1: (16, 64, 128, 20, False),
-    2: (32, 64, 256, 37, False),
-    4: (16, 64, 128, 20, False),
-    5: (32, 64, 256, 37, True),
-    6: (32, 128, 384, 52, True),
-    7: (32, 256, 768, 104, True),
+    1: Sizes(16, 64, 128, 20, False, 32, True, 1),
+    2: Sizes(32, 64, 256, 37, False, 32, True, 1),
+    4: Sizes(16, 64, 128, 20, False, 32, True, 2),
+    5: Sizes(32, 64, 256, 37, True, 32, True, 2),
+    6: Sizes(32, 128, 384, 52, True, 32, True, 2),
+    7: Sizes(32, 256, 768, 104, True, 32, True, 2),
+    8: Sizes(16, 64, 128, 20, True, 16, False, 3),
+    9: Sizes(16, 64, 256, 37, True, 16, False, 3),
 }
 
-# Names, shape and bounds, in file order.
-RNN = [
-    ("forget short_forget pitch_decay", (), 2**-10, 2**-3),
-    ("echo_rate hidden_rate gate_rate spread_rate bias_rate", (), 0, 2**-6),
-    ("hidden", (32, 32), -16, 16),
-    ("gates", (16, 32), -16, 16),
-    ("spread spread_skip", (32,), -16, 16),
-    ("mean_skip", (16,), -16, 16),
-]
 # What later architectures have as parameters.
 RNN_CONSTANTS = {
     "power_rates": [0.25, 0.5, 0.1, 0.02, 0.02, 0.1, 0.1],
@@ -38,6 +33,7 @@ RNN_CONSTANTS = {
     "echo_taper": [1] * 64,
     "skip_rates": [0, 0],
 }
+# Names, shape and bounds, in file order.
 PAPER = [
     ("spread_rates spread_shares", (4,), 2**-10, 1),
     ("step_share", (), 2**-10, 1),
@@ -61,9 +57,20 @@ ENVELOPE = {
 }
 
 
-def later_rnn(echo_taps):
+def rnn_table(units):
     return [
-        *RNN,
+        ("forget short_forget pitch_decay", (), 2**-10, 2**-3),
+        ("echo_rate hidden_rate gate_rate spread_rate bias_rate", (), 0, 2**-6),
+        ("hidden", (32, units), -16, 16),
+        ("gates", (16, units), -16, 16),
+        ("spread", (units,), -16, 16),
+        ("spread_skip", (32,), -16, 16),
+        ("mean_skip", (16,), -16, 16),
+    ]
+
+
+def later_rnn_table(echo_taps):
+    return [
         ("power_rates", (7,), 2**-10, 1),
         ("average_rates", (3,), 2**-10, 1),
         ("power_shares", (4,), 2**-10, 1),
@@ -89,11 +96,14 @@ def read_model(data):
     architecture = fields.unsigned(8)
     if architecture == PAPER_ARCHITECTURE:
         parameters = read_parameters(fields, PAPER)
-    elif architecture in (1, 2):
-        parameters = read_parameters(fields, RNN) | {name: np.float32(n) for name, n in RNN_CONSTANTS.items()}
     else:
         known(architecture in RNN_SIZES, "architecture")
-        parameters = read_parameters(fields, later_rnn(RNN_SIZES[architecture][1]))
+        sizes = RNN_SIZES[architecture]
+        parameters = read_parameters(fields, rnn_table(sizes.units))
+        if architecture >= 4:
+            parameters |= read_parameters(fields, later_rnn_table(sizes.echo_taps))
+        else:
+            parameters |= {name: np.float32(numbers) for name, numbers in RNN_CONSTANTS.items()}
     fields.checksum(0, 0, "the model")
     require(not fields.left(), "size of the model")
     return SimpleNamespace(architecture=architecture, **parameters)

@@ -1,11 +1,14 @@
 """format-signal.md, "A predicted channel": its silences, its strands, the loop, and the way from values to samples."""
 
+from copy import copy
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from .arithmetic import f32, zeros
 from .fields import require
 from .kinds import FixedRate
-from .model_file import PAPER_ARCHITECTURE
+from .model_file import PAPER_ARCHITECTURE, RNN_SIZES
 from .paper import Paper
 from .range_decoder import RangeDecoder, signed
 from .rnn import Rnn
@@ -43,16 +46,16 @@ def read_opening(decoder, frames):
 
 def decode_sequence(decoder, data, kind, model, length):
     """Return the values, smoothed. `decoder` reads `data`, and has just read the kind's lists."""
-    if model.architecture >= 4 and length >= 16384 and not isinstance(kind, FixedRate):
-        first_size, second_size = (n - 1 for n in decoder.list(2))
-        require(first_size + second_size <= len(data), "sizes of the strands")
-        cut, middle = len(data) - first_size, 64 * (length // 128)
-        parts = [(RangeDecoder(data[cut:]), 0, middle), (RangeDecoder(data[cut - second_size : cut]), middle, length)]
-    else:
-        parts = [(decoder, 0, length)]
+    is_lone = isinstance(kind, FixedRate) or model.architecture == PAPER_ARCHITECTURE
+    quantity = 1 if is_lone else min(1 + length // 16384, RNN_SIZES[model.architecture].most_strands)
+    decoders = [decoder]
+    if quantity > 1:
+        cuts = list(accumulate((1 - n for n in decoder.list(quantity)), initial=len(data)))
+        require(cuts[-1] >= 0, "sizes of the strands")
+        decoders = [RangeDecoder(data[start:stop]) for stop, start in pairwise(cuts)]
 
-    strands = []
-    for source, start, stop in parts:
+    strands, starts = [], [n * 64 * (length // (64 * quantity)) for n in range(quantity)]
+    for source, (start, stop) in zip(decoders, pairwise([*starts, length]), strict=True):
         strands.append(Strand(kind, model, stop - start, start))
         strands[-1].run(source, stop - start)
     return smooth(kind, strands) if kind.strength else np.concatenate([strand.values for strand in strands])
@@ -62,7 +65,8 @@ class Strand:
     """A predictor and what is kept of its samples. It begins at place `start` of the whole sequence."""
 
     def __init__(self, kind, model, length, start=0):
-        self.kind, self.start, self.t = kind, start, 0
+        self.kind = copy(kind)  # A trellis has a register for each strand.
+        self.start, self.t = start, 0
         self.predictor = Paper(model) if model.architecture == PAPER_ARCHITECTURE else Rnn(model, length)
         self.values, self.means, self.scales, self.belows, self.aboves = zeros(5, length)
         self.taps = []

@@ -15,8 +15,8 @@ def follow(x, rate, target):
 class Rnn:
     def __init__(self, model, length):
         self.model = model
-        taps, echo_taps, lags, first_lag, two_peaks = RNN_SIZES[model.architecture]
-        self.pitch = (TwoPeaks if two_peaks else AllLags)(lags, first_lag, model.pitch_decay, length)
+        self.sizes = sizes = RNN_SIZES[model.architecture]
+        self.pitch = (TwoPeaks if sizes.two_peaks else AllLags)(sizes.lags, sizes.first_lag, model.pitch_decay, length)
         self.hidden, self.gates, self.spread, self.mean_skip = model.hidden, model.gates, model.spread, model.mean_skip
         self.spread_skip = model.spread_skip.copy()  # The only one that is changed in place
 
@@ -25,10 +25,10 @@ class Rnn:
         self.scale = f32(10)
         self.disagreement = f32(1)
         self.agreement = self.now = self.next = self.correction = self.stretch = f32(0)
-        self.samples, self.periodic = zeros(2, taps)
-        self.averages = zeros(3, taps)
-        self.errors, self.echo_weights = zeros(2, echo_taps)
-        self.main, self.short = LinearUnit(taps), LinearUnit(8)
+        self.samples, self.periodic = zeros(2, sizes.taps)
+        self.averages = zeros(3, sizes.taps)
+        self.errors, self.echo_weights = zeros(2, sizes.echo_taps)
+        self.main, self.short = LinearUnit(sizes.taps), LinearUnit(8)
         self.kept = []
 
     def predict(self, t, d):
@@ -37,7 +37,8 @@ class Rnn:
         # Eq. 11
         u, w = join(self.samples[:-1], [self.next]), join(self.samples[:7], [self.next])
         main.present(u)
-        short.present(w)
+        if self.sizes.has_short:
+            short.present(w)
         self.linear, self.short_linear = dot(main.weights, u), dot(short.weights, w)
         guesses = join([self.short_linear], total((self.averages * u).T))
         self.echo = dot(self.echo_weights, self.errors)
@@ -94,7 +95,8 @@ class Rnn:
         deviation = np.sqrt((s[0] * self.recent + s[1] * p) + s[2] * (d * d))
         self.trust = deviation * np.sqrt(deviation)
         main.correct(t, self.trust, error, model.forget)
-        self.short.correct(t, self.trust, y - self.short_linear, model.short_forget)
+        if self.sizes.has_short:
+            self.short.correct(t, self.trust, y - self.short_linear, model.short_forget)
         self.averages = follow(self.averages, model.average_rates[:, None], main.weights)
         echo_gain = model.echo_rate * (error - self.echo) / ((self.slow + self.medium) + p)
         self.echo_weights = clamp(self.echo_weights + (self.errors * model.echo_taper) * echo_gain, -1, 1)

@@ -62,16 +62,16 @@ def read_miss(decoder, contexts, distance):
     c = decoder.number(contexts)
     require(c <= 66, "remainder")
     if c == 1:
-        return field(decoder, max(distance - 1, 0).bit_length())
+        return raw_bits(decoder, max(distance - 1, 0).bit_length())
     if c == 2:
         return 0
-    f = 2 ** (c - 3) + field(decoder, c - 3)
+    f = 2 ** (c - 3) + raw_bits(decoder, c - 3)
     return f // 2 if f % 2 == 0 else -(f + 1) // 2
 
 
-def field(decoder, bits):
-    lowest = decoder.uniform(min(bits, 32)) if bits else 0
-    return lowest + (decoder.uniform(bits - 32) << 32 if bits > 32 else 0)
+def raw_bits(decoder, quantity):
+    lowest = decoder.uniform(min(quantity, 32)) if quantity else 0
+    return lowest + (decoder.uniform(quantity - 32) << 32 if quantity > 32 else 0)
 
 
 def number_of(rank, system):
