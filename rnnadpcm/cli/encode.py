@@ -58,7 +58,7 @@ _HEADINGS = {
     default=DEFAULT_EFFORT,
     show_default=True,
     metavar="1..5",
-    help="Higher is slower to encode, and a little better. Decoding takes the same time.",
+    help="Higher is slower to encode, and a little better. Above 3, decoding may be slower too.",
 )
 @click.option(
     "--tune",
