@@ -30,10 +30,13 @@ def through_a_lossy_stream(data, container):
 def test_one(data):
     if not wav.is_wav(data[:12]):
         return
+    readings = set()
     for file in io.BytesIO(data), Pipe(data):
         with contextlib.suppress(rnnadpcm.AudioError), open_input(file) as source, open_audio(source) as audio:
-            for samples in audio.exact():
-                assert_finite(samples)
+            assert_finite(samples := np.concatenate([np.empty((0, audio.channels)), *audio.exact()]))
+            if not audio.warnings:
+                readings.add((audio.layout, samples.tobytes()))
+    assert len(readings) < 2, "a file and a pipe give different audio"
     way, choice = divmod(zlib.crc32(data) % (2 * CODED_SHARE), 2)
     if way == 0:
         assert_comes_back((io.BytesIO, Pipe)[choice](data))

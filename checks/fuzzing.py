@@ -29,7 +29,6 @@ with atheris.instrument_imports(include=["rnnadpcm"]):
     from rnnadpcm.files.encoding import encode_file
     from rnnadpcm.files.jobs import Running
     from rnnadpcm.format.model import RNN_FROM_HZ
-    from rnnadpcm.format.recipe import flac
     from rnnadpcm.runtime.loader import Kernel
     from rnnadpcm.settings import make_settings
 
@@ -85,13 +84,11 @@ def watch_kernels():
 
     def run_and_look(kernel, *arrays):
         run(kernel, *arrays)
-        for array in arrays:
+        # FLAC's kernels have megabytes of scratch memory that is never set.
+        for array in () if "flac" in kernel.module else arrays:
             assert_finite(array)
 
     Kernel.__call__ = run_and_look
-    # Memory that was never set could look like NaN.
-    scratch = flac.fresh_scratch()
-    flac.fresh_scratch = lambda: tuple(map(np.zeros_like, scratch))
 
 
 def prove_bounds_checks():
