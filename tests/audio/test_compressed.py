@@ -1,6 +1,7 @@
 """Compressed audio is read whole and right, or refused."""
 
 import io
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -271,3 +272,10 @@ def test_what_follows_the_last_mp3_frame_is_named(load):
     assert f"near byte {len(whole):,}" in load(whole + b"\x55" * 200)[1].warnings[0]
     with pytest.raises(AudioError, match="joined"):
         load(whole + written(TONE, "WAV"))
+
+
+def test_64_bit_integers_are_refused(load):
+    pytest.importorskip("av")
+    fields = struct.pack("<4sIHHIIHH4sI", b"fmt ", 16, 1, 1, 8000, 64000, 8, 64, b"data", 800)
+    with pytest.raises(AudioError, match="64-bit integer"):
+        load(b"RIFF" + struct.pack("<I", 836) + b"WAVE" + fields + bytes(800))

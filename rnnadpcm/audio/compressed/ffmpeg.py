@@ -60,6 +60,8 @@ def read(stack: ExitStack, file: IO[bytes], suffix: str, metadata: Metadata | No
     first = next(frames, None)
     if first is None:
         raise UnreadableError(container.format.long_name)
+    if first.format.packed.name == "s64":
+        raise AudioError("64-bit integer samples cannot be read")
     sample_format = _sample_format(decoder, first)
     audio = Audio(first.rate, first.layout.nb_channels, sample_format, on_grid=sample_format in pcm.FORMATS)
     if track.duration and track.time_base:
