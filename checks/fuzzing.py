@@ -28,6 +28,7 @@ with atheris.instrument_imports(include=["rnnadpcm"]):
     from rnnadpcm.files.decoding import ORIGINAL, DecodeOptions, decode_file
     from rnnadpcm.files.encoding import encode_file
     from rnnadpcm.files.jobs import Running
+    from rnnadpcm.format.kernels.memory import TURN
     from rnnadpcm.format.model import RNN_FROM_HZ
     from rnnadpcm.runtime.loader import Kernel
     from rnnadpcm.settings import make_settings
@@ -86,7 +87,8 @@ def watch_kernels():
         run(kernel, *arrays)
         # FLAC's kernels have megabytes of scratch memory that is never set.
         for array in () if "flac" in kernel.module else arrays:
-            assert_finite(array)
+            if array.dtype != TURN:  # Nor is this, until it is used.
+                assert_finite(array)
 
     Kernel.__call__ = run_and_look
 
