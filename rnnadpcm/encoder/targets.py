@@ -1,8 +1,7 @@
-"""Meeting a bit rate or an SNR: the quickest search gets close, and the full one finishes."""
+"""Meeting a bit rate or an SNR: one pass finds each block's share, and the next steers from block to block."""
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,23 +21,16 @@ LEAST_MARGIN_BYTES = 3
 
 # The rest only choose where to start and how far to move: if they are off, a target costs more passes. They are
 # round figures from the training speech, as `experiments.sound.scale` prints them.
-SEARCH_GAINS = (0, 0.65, 1, 1.12, 1.2)
-"""What each effort's search gains over effort 1, relative to the default's."""
 BITS = (0.1, 0.5, 1, 1.5, 2, 3, 5, 16)
 """Bits for each coded sample. For each of these:"""
 OCTAVES_FROM_DEFAULT = (4, 2.3, 1.1, 0.25, -0.5, -1.65, -3.8, -15)
 BITS_AN_OCTAVE = (0.1, 0.3, 0.5, 0.65, 0.75, 0.9, 1, 1)
-OCTAVES_SEARCHED = (0.3, 0.33, 0.35, 0.29, 0.22, 0.11, 0.04, 0.04)
-"""How much finer the default search can be than the quickest, at the same size."""
-WHITE_SEARCH_SHARE = 0.76
-"""With white noise it gains only so much of that."""
 DEFAULT_SNR_DB = {"snr": 32, "perceptual": 28}
-OCTAVES_SEARCHED_AT_AN_SNR = {"snr": 0.05, "perceptual": 0.01}
 MEAN_DB_AN_OCTAVE = 5.5
 SNRS_DB, DB_AN_OCTAVE = (0, 45), (4.4, 5.9)
 """The SNR rises more slowly where most indices are zero."""
 ROUGH_OCTAVES = 1 / 3
-"""The quickest search need only come this near."""
+"""The first pass need only come this near."""
 MOST_STEERING = 0.3
 """Octaves by which a block may stray from the plan to make up for those before it."""
 
@@ -71,19 +63,17 @@ def meet_bit_rate(
     room, coded = budget - overhead_bytes, []
     if encoders:
         count = max(sum(encoder.lossy_count for encoder in encoders), 1)
-        start, slope, saving = (
-            float(np.interp(8 * budget / count, BITS, row))
-            for row in (OCTAVES_FROM_DEFAULT, BITS_AN_OCTAVE, OCTAVES_SEARCHED)
+        start, slope = (
+            float(np.interp(8 * budget / count, BITS, row)) for row in (OCTAVES_FROM_DEFAULT, BITS_AN_OCTAVE)
         )
         # Where there are pauses, finer steps turn them into samples too.
         bytes_an_octave = max(count / 8 * slope, budget / BITS[-1], 1)
         goal = Goal(0, RATE_TOLERANCE * budget, bytes_an_octave, must_be_high=True)
-        saving *= WHITE_SEARCH_SHARE if settings.tune == "snr" else 1
         aim = max(room - goal.high / 2, 1)
         target = _Target(
             lambda _, each: len(each.data), lambda size: room - size, goal, aim, -bytes_an_octave / max(budget, 1)
         )
-        coded = _meet(encoders, target, settings.effort, _default(settings, rate) + start, -saving)
+        coded = _meet(encoders, target, settings.effort, _default(settings, rate) + start)
     if (excess := sum(len(each.data) for each in coded) - room) > 0:
         least = math.ceil(100 * (budget + excess + LEAST_MARGIN_BYTES) / bytes_at(1, frames, rate)) / 100
         raise SettingsError(
@@ -110,33 +100,28 @@ def meet_snr(
     aim = signal * 10 ** ((goal.low / 2 - snr_db) / 10)
     target = _Target(noise_of, shortfall_db, goal, aim, goal.slope * math.log(10) / 10)
     start = _default(settings, rate) - (snr_db - DEFAULT_SNR_DB[settings.tune]) / MEAN_DB_AN_OCTAVE
-    coded = _meet(encoders, target, settings.effort, start, OCTAVES_SEARCHED_AT_AN_SNR[settings.tune])
+    coded = _meet(encoders, target, settings.effort, start)
     if (shortfall := target.measure_of(coded)) > 0:
         most = math.floor(snr_db - shortfall)
         raise SettingsError(f"an SNR of {snr_db:g} dB cannot be met: the most is {most} for this audio")
     return coded
 
 
-def _meet(
-    encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float, search_shift: float
-) -> list[CodedChannel]:
-    """`search_shift` is how much coarser the default search can be than the quickest, for the same measure."""
-
-    def attempt(effort: int, coarseness: float) -> tuple[float, list[CodedChannel]]:
+def _meet(encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float) -> list[CodedChannel]:
+    def attempt(coarseness: float) -> tuple[float, list[CodedChannel]]:
         coded = [encoder.lossy(coarseness, effort) for encoder in encoders]
         return target.measure_of(coded), coded
 
     goal = target.goal
     rough = goal._replace(low=goal.low - goal.slope * ROUGH_OCTAVES, high=goal.high + goal.slope * ROUGH_OCTAVES)
-    coarseness, coded = home_in(partial(attempt, 1), rough, coarseness)
-    if effort == 1 and goal.holds(target.measure_of(coded)):
+    coarseness, coded = home_in(attempt, rough, coarseness)
+    if goal.holds(target.measure_of(coded)):
         return coded
-    coarseness += search_shift * SEARCH_GAINS[effort - 1]
     if min(costs := [*map(target.cost, range(len(coded)), coded), target.aim]) > 0 and len(coded) > 1:
         coarseness, coded = _steer(encoders, target, effort, coarseness, np.array(costs[:-1]))
         if goal.holds(target.measure_of(coded)):
             return coded
-    return home_in(partial(attempt, effort), goal, coarseness)[1]
+    return home_in(attempt, goal, coarseness)[1]
 
 
 def _steer(

@@ -22,8 +22,8 @@ from rnnadpcm.format.kernels.smoother_memory import (
 from rnnadpcm.runtime.arrays import F4, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
-WINDOW_SIZES = (256, 256, 512, 512, 256, 512)
-"""One for each smoother: shaped and white noise in a narrow band, the same in a wide one, and a trellis in each.
+WINDOW_SIZES = (256, 256, 512, 512) * 2
+"""One for each smoother: shaped and white noise in a narrow band and in a wide one, and then all four on a trellis.
 
 A released one's weights never change.
 """

@@ -21,7 +21,7 @@ def bit_counter(pieces: Sequence[Piece], model: Model, exact_share: float) -> Ca
         size = 0
         for (encoder, _), grid in zip(codings, grids, strict=True):
             writer, encoder.model = RangeWriter(), model
-            encoder.search(grid)[1].write(writer)
+            encoder.search(grid).write(writer)
             size += len(writer.finish())
         return 8 * size / sum(len(encoder.values) for encoder, _ in codings)
 

@@ -36,7 +36,7 @@ def random_coding(
     """An encoder for a block or less of one channel, and its grid at a random quality."""
     levels = LevelTracker(rate, tune).follow(piece, piece[:0])
     encoder = ChannelEncoder(piece, levels, Layout(rate, 1, "float"), Settings(tune=tune), model)
-    return encoder, encoder.lossy_grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate))
+    return encoder, encoder.waveform.grid(coarseness_for(rng.triangular(0, 4, 10), tune, rate), DEFAULT_EFFORT)
 
 
 def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.Generator) -> Rows:
@@ -46,7 +46,7 @@ def gather(piece: Floats, rate: int, model: Model, share: float, rng: np.random.
     shares = shares_for(model, rate)
     encoder, lossy = random_coding(piece, rate, model, "snr" if rng.random() < shares.white else "perceptual", rng)
     grid = ExactGrid(max(lossy.unit, 0), 0) if rng.random() < shares.exact else lossy
-    path = encoder.search(grid, DEFAULT_EFFORT, keep_snapshots=True)[1]
+    path = encoder.search(grid, DEFAULT_EFFORT, keep_snapshots=True)
 
     kept = np.flatnonzero(rng.random(len(path.snapshots)) < share)
     snapshots, trace = path.snapshots[kept], path.trace[:, kept]

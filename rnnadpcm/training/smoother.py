@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rnnadpcm.corpus.walk import find_recordings
-from rnnadpcm.encoder.waveform.channel import smoother_for
+from rnnadpcm.encoder.waveform.lossy import smoother_for
 from rnnadpcm.format import smoother
 from rnnadpcm.format.kernels.memory import BATCH, VALUE
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_INPUTS, SMOOTHER_WEIGHTS
@@ -44,9 +44,9 @@ class Group(NamedTuple):
 
 def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> list[Group]:
     encoder, grid = random_coding(piece, rate, choose_model("rnn", rate, quick=tune == "perceptual"), tune, rng)
-    searched, path = encoder.search(grid, DEFAULT_EFFORT)
+    path = encoder.search(grid, DEFAULT_EFFORT)
     quantizer, count = path.quantizer, len(encoder.values)
-    size, steps = (smoother.WINDOW_SIZES[smoother_for(rate, tune, searched)], quantizer.sample_steps(count))
+    size, steps = (smoother.WINDOW_SIZES[smoother_for(rate, tune, grid)], quantizer.sample_steps(count))
     signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
     kept = estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
     emphasis = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)

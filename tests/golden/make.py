@@ -178,6 +178,8 @@ RECIPES = {
     "trellis-unbanded": lambda: stream(s.wide(900), 16000, snr=25, tune="perceptual"),
     "beam-8k": lambda: stream(s.narrow(3000), 8000, bitrate=3),
     "beam-16k": lambda: stream(s.wide(4000), 16000, bitrate=5),
+    "beam-snr-8k": lambda: stream(s.narrow(1201), 8000, snr=6),
+    "beam-snr-16k": lambda: stream(s.wide(1201), 16000, snr=6),
     "envelope-8k": lambda: stream(s.narrow(1500), 8000, bitrate=10),
     "envelope-16k": lambda: stream(s.wide(2001), 16000, quality=3),
     "envelope-22k-32-bit": lambda: stream(s.raised(s.wide(1000), 22050), 22050, "PCM_32"),

@@ -11,8 +11,9 @@ from rnnadpcm.encoder.bands.split import sizes_for
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.rate import coarseness_for
 from rnnadpcm.encoder.waveform import noise_plan
-from rnnadpcm.encoder.waveform.channel import ChannelEncoder, grid_for, smoother_for
+from rnnadpcm.encoder.waveform.channel import ChannelEncoder
 from rnnadpcm.encoder.waveform.channel_writer import CodedChannel, write_scaling, write_waveform
+from rnnadpcm.encoder.waveform.lossy import LossyWaveform, smoother_for
 from rnnadpcm.encoder.waveform.scaling import working_values
 from rnnadpcm.format.banded import ENVELOPE_NETWORK, lay_out, noise_seed
 from rnnadpcm.format.channel import checksum
@@ -45,7 +46,7 @@ class BandedEncoder(ChannelEncoder):
         self._speaker = self._levels_at(np.minimum(np.arange(bands.segmenting.tiles) * full, len(samples) - 1))
         self._pauses = pauses.PauseFinder(bands, self._speaker, 4.0**self._scaling.shift)
         self._rule = pauses.WIDE_RULE if self._low_rate >= WIDE_FROM_HZ else pauses.NARROW_RULE
-        self._plans: dict[bytes, noise_plan.NoisePlan] = {}
+        self._waveforms: dict[bytes, LossyWaveform] = {}
 
     @property
     def lossy_count(self) -> int:
@@ -100,13 +101,14 @@ class BandedEncoder(ChannelEncoder):
     def _write_waveform(
         self, writer: RangeWriter, coded: Flags, coarseness: float, effort: int
     ) -> tuple[LossyGrid, Floats]:
-        wanted, key = self._bands.values_in(coded), coded.tobytes()
-        if key not in self._plans:
-            size, levels = (
-                self._bands.segmenting.low_size,
+        if (key := coded.tobytes()) not in self._waveforms:
+            wanted, levels = (
+                self._bands.values_in(coded),
                 self._pauses.plan_levels().take(np.flatnonzero(coded), mode="clip"),
             )
-            self._plans = {key: noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)}
-        grid, shaping = grid_for(self._plans[key], coarseness, self._unit), self._plans[key].shaping
-        grid, path = self._search_lossy(grid, wanted, shaping, effort)
-        return grid, write_waveform(writer, grid, path, wanted, smoother_for(self._low_rate, "perceptual", grid))
+            plan = noise_plan.perceptual_plan(wanted, self._low_rate, self._bands.segmenting.low_size, levels)
+            self._waveforms = {key: LossyWaveform(wanted, plan, self._unit, "perceptual")}
+        waveform = self._waveforms[key]
+        grid = waveform.grid(coarseness, effort)
+        path, choice = waveform.path(self.model, grid, effort), smoother_for(self._low_rate, "perceptual", grid)
+        return grid, write_waveform(writer, grid, path, waveform.values, choice)

@@ -9,7 +9,8 @@ from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.packets.planning import foresight_at
 from rnnadpcm.encoder.packets.setups import Guess, guess_setup
 from rnnadpcm.encoder.packets.writer import PacketWriter
-from rnnadpcm.encoder.waveform.channel import fixed_rate_beam, fixed_rate_weights, lossy_beam
+from rnnadpcm.encoder.waveform.fixed_rate import fixed_rate_beam, fixed_rate_weights
+from rnnadpcm.encoder.waveform.lossy import lossy_beam
 from rnnadpcm.encoder.waveform.noise_plan import NoisePlan
 from rnnadpcm.encoder.waveform.search import Path, Search
 from rnnadpcm.format.grids import KINDS, RUNGS, FixedGrid, LossyGrid, fold_signs, run_in

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rnnadpcm.encoder.waveform.search import Path
+from rnnadpcm.encoder.waveform.search import BEAMS, Beam, Path
 from rnnadpcm.format.grids import PLAIN_STRETCH, RUN_IN, FixedGrid
 from rnnadpcm.format.kernels.memory import VALUE
 from rnnadpcm.runtime.arrays import Floats
@@ -40,3 +40,14 @@ def best_grid(bits: int, values: Floats, search: Callable[[FixedGrid], Path]) ->
         while 0 <= place + direction < len(STRETCHES) and loss(place + direction) < loss(place):
             place += direction
     return FixedGrid(bits, STRETCHES[place])
+
+
+def fixed_rate_beam(effort: int) -> Beam:
+    return BEAMS[effort]._replace(rate_weight=0, cutoff=1e6)
+
+
+def fixed_rate_weights(values: Floats, size: int) -> Floats:
+    """At a fixed rate the noise follows the speech whatever is planned, so each segment's errors count against that."""
+    powers = np.add.reduceat(np.diff(values, prepend=values[:1]) ** 2, np.arange(0, len(values), size)) / size
+    weights: Floats = (100 / (powers + 1e-3)).astype(np.float32)
+    return weights

@@ -39,6 +39,10 @@ class Beam(NamedTuple):
     """Paths that cost this much more than the best are dropped."""
 
 
+BEAMS = {1: Beam(1, 0.03, 1), 2: Beam(2, 0.06, 1), 3: Beam(4, 0.078, 1), 4: Beam(10, 0.08, 1), 5: Beam(32, 0.08, 1)}
+"""The beam at each effort."""
+
+
 class Path(ChannelState):
     """The encoder's side: the indices of the values nearest to the samples, which may be filled in as they come."""
 

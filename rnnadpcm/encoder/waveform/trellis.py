@@ -29,36 +29,32 @@ class Pricing(NamedTuple):
 PRICING = Pricing(0.06, 0.07, 0.1)
 FINEST_STEP = 1 / 8
 """With a finer one, float32 could not tell a loud sample's neighbouring points well apart."""
-LEAST_BITS = 0.6
-"""Under this `Outlook.bits` the beam does better: its grid moves with the prediction, so index 0 is nearly free."""
 EXACT_WEIGHT = 1e4
 """Far above what a path could gain elsewhere by taking any point but the nearest."""
 
 
-class Outlook(NamedTuple):
+class Outlook:
     """A linear predictor for each segment, which stands in for the real one."""
 
-    whitening: Doubles
-    variances: Doubles
-    """Of its errors, in squared steps."""
+    def __init__(self, values: Floats, size: int) -> None:
+        count = -(-len(values) // size)
+        padded = np.zeros((count + 1) * size, F4)
+        padded[size // 2 :][: len(values)] = values
+        windows = sliding_window_view(padded, 2 * size)[::size] * _taper(2 * size)
+        self._correlations = np.empty((count, SHAPING_TAPS + 1))
+        for lag in range(SHAPING_TAPS + 1):
+            self._correlations[:, lag] = np.einsum("sn,sn->s", windows[:, lag:], windows[:, : 2 * size - lag])
 
-    @property
-    def bits(self) -> float:
-        """About what a sample will take."""
-        return float(np.log2(1 + self.variances * 12).mean()) / 2
+    def at(self, steps: Floats) -> tuple[Doubles, Doubles]:
+        """Each segment's prediction-error filter, and the variance of its errors in squared steps."""
+        correlations, powers = self._correlations.copy(), np.square(steps, dtype=np.float64)
+        correlations[:, 0] += PRICING.noise * powers
+        whitening, residuals = fit_filters(correlations)
+        return whitening, residuals / powers
 
-
-def outlook_for(values: Floats, quantizer: Quantizer) -> Outlook:
-    size, powers = quantizer.segment_size, quantizer.steps.astype(np.float64) ** 2
-    padded = np.zeros((len(powers) + 1) * size, F4)
-    padded[size // 2 :][: len(values)] = values
-    windows = sliding_window_view(padded, 2 * size)[::size] * _taper(2 * size)
-    correlations = np.empty((len(powers), SHAPING_TAPS + 1))
-    for lag in range(SHAPING_TAPS + 1):
-        correlations[:, lag] = np.einsum("sn,sn->s", windows[:, lag:], windows[:, : 2 * size - lag])
-    correlations[:, 0] += PRICING.noise * powers
-    whitening, residuals = fit_filters(correlations)
-    return Outlook(whitening, residuals / powers)
+    def bits(self, steps: Floats) -> float:
+        """About what a sample will take, though never under a half."""
+        return float(np.log2(1 + 12 * self.at(steps)[1]).mean()) / 2
 
 
 @functools.lru_cache(8)
@@ -93,10 +89,10 @@ def _branches(checks: tuple[int, int]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 def nearest_path(values: Floats, quantizer: Quantizer, shaping: Floats, outlook: Outlook, edges: list[int]) -> Floats:
     """The values to code. The trellis starts afresh at each strand's edge."""
-    coarse = quantizer.steps > quantizer.exact_up_to
-    prices = PRICING.weight / (outlook.variances + PRICING.floor) * coarse
+    coarse, (whitening, variances) = quantizer.steps > quantizer.exact_up_to, outlook.at(quantizer.steps)
+    prices = PRICING.weight / (variances + PRICING.floor) * coarse
     segments = aligned_zeros(len(coarse), TRELLIS_SEGMENT)
-    segments["shaping"], segments["whitening"] = shaping * coarse[:, None], outlook.whitening
+    segments["shaping"], segments["whitening"] = shaping * coarse[:, None], whitening
     segments["step"], segments["coarse"], segments["pull"] = quantizer.steps, coarse, prices / (1 + prices)
     segments["weight"] = np.where(coarse, 1 + prices, EXACT_WEIGHT)
     search, points = _kernel(quantizer.checks), np.empty(len(values), F4)
