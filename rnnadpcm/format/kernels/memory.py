@@ -43,7 +43,7 @@ TURN = np.dtype([*((name, "u8") for name in ("path", "strand", "slot")), ("t", "
 
 CODER = np.dtype([("low", "u8"), ("range", "u8"), ("position", "i8"), ("guess", "f8")], align=True)
 
-FINAL_BATCH = np.dtype([("slots", "i8", BATCH), ("scores", "f4", (2, BATCH)), ("pending", "f4", 32)], align=True)
+FINAL_BATCH = np.dtype([("slots", "u8", BATCH), ("scores", "f4", (2, BATCH)), ("pending", "f4", 32)], align=True)
 """Where a batch's snapshots are, its scores, and the smoother's unfinished sums."""
 
 REMAINDER_JOB = np.dtype(

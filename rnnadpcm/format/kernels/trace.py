@@ -1,6 +1,7 @@
 """What both ends do with a batch of samples once its indices are final: learn, and gather the smoother's terms."""
 
 from numpy import float32 as f32
+from numpy import uint64 as u64
 
 from rnnadpcm.format.kernels.distribution import scores
 from rnnadpcm.format.kernels.memory import BATCH, DELAY, HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, TRACE_ROWS, VALUE
@@ -46,9 +47,10 @@ def find_step(strand: Record, quantizer: Record, steps: Array, t: int) -> None:
 def record(trace: Array, t: int, cells: Cells, mean: f32, scale: f32, index: int) -> f32:
     """Enter a decided sample in the trace, and return its value."""
     stride, value = len(trace) // TRACE_ROWS, value_of(cells, index)
-    trace[MEAN * stride + t], trace[SCALE * stride + t], trace[VALUE * stride + t] = mean, scale, value
-    trace[LOW * stride + t] = edge_below(cells, index) - mean
-    trace[HIGH * stride + t] = edge_below(cells, index + 1) - mean
+    below, above = edge_below(cells, index) - mean, edge_below(cells, index + 1) - mean
+    # Numba tests a signed index for being negative.
+    for name, number in (MEAN, mean), (SCALE, scale), (VALUE, value), (LOW, f32(below)), (HIGH, f32(above)):
+        trace[u64(name * stride + t)] = number
     return value
 
 
@@ -69,10 +71,10 @@ def score_batch(final: Record, snapshots: Array, trace: Array, origin: int, star
     pending = window(final.pending, 0, load(snapshots[0].taps))
     for i in range(BATCH):
         snapshot = snapshots[final.slots[i]]
-        pending = push(pending, 0) + load(snapshot.taps) * trace[OWN_TERM * stride + start + i]
+        pending = push(pending, 0) + load(snapshot.taps) * trace[u64(OWN_TERM * stride + start + i)]
         finished = start + i - (len(snapshot.taps) - 1)
         if finished >= origin:
-            trace[LATER_TERM * stride + finished] = lane(pending, -2)
+            trace[u64(LATER_TERM * stride + finished)] = lane(pending, -2)
     store_window(final.pending, 0, pending)
 
 

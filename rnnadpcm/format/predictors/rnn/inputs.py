@@ -44,7 +44,7 @@ def _with_pitch(history: Vector, pitch_guess: f32) -> Vector:
 
 @inline
 def recall(s: Record, residuals: Vector, samples: Vector, powers: Vector) -> None:
-    """Eq. 10: the vectors' totals are what came one period ago."""
+    """For eq. 11: the vectors' totals are what came one period ago."""
     s.before, s.now = s.now, s.next
     s.next, s.repeat, s.pitch_power, _ = each(totals(residuals, samples, powers, powers))
 
@@ -68,7 +68,7 @@ def gauge(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
 
 @inline
 def guess(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
-    """Eq. 11: the main unit's guess, and how the others differ from it."""
+    """Eq. 11 and the rest of eq. 12: the main unit's guess, and how the others differ from it as signed inputs."""
     inputs, errors, weights = load(s.main.inputs), load(s.errors), load(s.main.weights)
     store(snapshot.taps, weights)
     s.linear, s.short_linear, quick, steady, slow, s.echo, expected_repeat, _ = each(
@@ -89,14 +89,8 @@ def guess(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
     other_units = join(s.short_linear, quick, steady, slow) - s.linear
     pitch_guesses = join(s.repeat - expected_repeat, periodic_miss, s.before, s.now, s.next)
     guesses = join(other_units, s.echo, pitch_guesses, part(errors, 0, 3))
-    store(snapshot.signed, join(guesses, s.linear, s.samples[0], s.correction))
-
-
-@inline
-def normalise(s: Record, shared: Record, snapshot: Record, turn: Record) -> None:
-    """The rest of eq. 12: the signed inputs, and their magnitudes."""
-    divisors = join(part(batch(s.base), 0, -3), s.loudness, s.loudness, 1)
-    signed = clamp(load(snapshot.signed) / divisors, INPUT_LIMIT)
+    divisors = join(head(batch(s.base), guesses), s.loudness, s.loudness, 1)
+    signed = clamp(join(guesses, s.linear, s.samples[0], s.correction) / divisors, INPUT_LIMIT)
     store(snapshot.signed, signed)
     store_window(snapshot.inputs, 0, magnitude(signed))
 

@@ -5,5 +5,5 @@ from rnnadpcm.format.predictors.rnn.network import adapt
 
 __all__ = ["LEARN", "PREDICT", "adapt"]
 
-PREDICT = (pitch.recall, inputs.guess, inputs.gauge, inputs.normalise, network.weigh, network.predict)
+PREDICT = (pitch.recall, inputs.gauge, inputs.guess, network.predict)
 LEARN = (inputs.follow, inputs.correct_main, pitch.remember, inputs.teach_short, inputs.move_main_on)

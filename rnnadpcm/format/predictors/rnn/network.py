@@ -33,16 +33,11 @@ RIDGE = f32(0.3)
 
 
 @inline
-def weigh(s: Record, net: Record, snapshot: Record, turn: Record) -> None:
-    """Eq. 13 of the format: the units and the gates, for the inputs in `snapshot`."""
-    store(snapshot.units, max(mix(net.hidden, snapshot.inputs), 0))
-    store(snapshot.gates, mix(net.gates, snapshot.signed))
-
-
-@inline
 def predict(s: Record, net: Record, snapshot: Record, turn: Record) -> None:
-    """The rest of eq. 13: correct the linear guess and the base scale."""
-    units, gates = load(snapshot.units), load(snapshot.gates)
+    """Eq. 13 of the format: correct the linear guess and the base scale, for the inputs in `snapshot`."""
+    units, gates = max(mix(net.hidden, snapshot.inputs), 0), mix(net.gates, snapshot.signed)
+    store(snapshot.units, units)
+    store(snapshot.gates, gates)
     gated, spread, mean_skip, spread_skip = each(
         totals(
             units * gates,
