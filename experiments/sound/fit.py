@@ -1,4 +1,4 @@
-"""Fits the noise plan, the envelope's detail or the rule for pauses to PESQ, Zimtohrli and SNR. Never to ViSQOL.
+"""Fits a group of the encoder's constants to PESQ, Zimtohrli and SNR. Never to ViSQOL.
 
 `python -m experiments.sound.fit TRAIN GROUP` prints the constants after each round, to be copied into the source.
 TRAIN has the folders nb, wb, fb and tel. Each round codes other clips with every constant nudged up or down, in the
@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import judges
 from rnnadpcm.encoder.bands import envelope, pauses
-from rnnadpcm.encoder.waveform import noise_plan
+from rnnadpcm.encoder.waveform import noise_plan, trellis
 from rnnadpcm.runtime.arrays import Doubles
 
 WEIGHTS = np.array([0.15, 0.3, 0.55])
@@ -52,6 +52,7 @@ _RULE = {"stands_out_db": 1.5, "near_tiles": 6, "near_db": 5, "faint_db": 5}
 GROUPS = {
     "narrow": Group(noise_plan, "NARROW", {"nb": 20}, _MASKING),
     "wide": Group(noise_plan, "WIDE", {"wb": 20}, _MASKING),
+    "pricing": Group(trellis, "PRICING", {"nb": 12, "wb": 12}, [("weight", 0.02), ("noise", 0.03), ("floor", 0.05)]),
     "detail": Group(envelope, "DETAIL", {"nb": 8, "wb": 8, "fb": 6}, list(_DETAIL.items())),
     "pauses": Group(pauses, "NARROW_RULE", {"tel": 8}, list(_RULE.items())),
 }

@@ -172,7 +172,9 @@ RECIPES = {
     "embedded-model": lambda: stream(s.narrow(), 8000, model=s.custom("rnn2-8k")),
     "strands-lossy": lambda: stream(s.wide(17_001), 16000, quality=2, effort=4),
     "strands-lossless": lambda: stream(s.narrow(16_500) / 64, 8000, lossless=True),
-    "strands-three": lambda: stream(s.narrow(33_100), 8000, quality=2),
+    "strands-three": lambda: stream(
+        s.narrow(33_100) + s.noise(33_100, 1e-4), 8000, snr=22, tune="perceptual", model="quick-8k"
+    ),
     # Banded channels
     **{f"trellis-{effort}": lambda effort=effort: stream(s.narrow(700), 8000, effort=effort) for effort in range(1, 6)},
     "trellis-unbanded": lambda: stream(s.wide(900), 16000, snr=25, tune="perceptual"),

@@ -41,7 +41,7 @@ MASKING = floats(
 A band has a share of the whole spectrum's width, and one of the width up to 8 kHz. Bands that are not used are zeros.
 """
 
-COMMIT_EVERY = 64
+COMMIT_EVERY = 128
 """Samples between the trellis's decisions. Its paths have nearly always met within so many."""
 TRELLIS_SEGMENT = floats([("shaping", SHAPING_TAPS), ("whitening", SHAPING_TAPS)], "step coarse pull weight")
 """`coarse` is 0 where coding is exact. `pull` is the bits' share in the two squares that a point costs."""
