@@ -90,10 +90,8 @@ def read(stack: ExitStack, ahead: Lookahead, info: StreamInfo) -> Audio:
     audio.expected_frames = info.frames or None
 
     def chunks() -> Iterator[Exact]:
-        frames = 0
-        for chunk in sound.chunks(info.frames if file is ahead.source.file and info.frames else None):
-            frames += len(chunk)
-            yield chunk
+        yield from sound.chunks(info.frames if file is ahead.source.file and info.frames else None)
+        frames = sound.frames_read
         if sound.failed and _decodes_beyond(file, frames, info.block_frames, info.frames):
             raise AudioError(f"the FLAC data is damaged after frame {frames}, and more audio follows")
         if frames < info.frames or (sound.failed and not info.frames):

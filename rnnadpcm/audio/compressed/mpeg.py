@@ -57,9 +57,8 @@ def read(stack: ExitStack, ahead: Lookahead, start: int, end: int, metadata: Met
         frames = promised = 0
         while True:
             promised = frames + (part.sound.audio().expected_frames or 0)
-            for chunk in part.sound.chunks():
-                frames += len(chunk)
-                yield chunk
+            yield from part.sound.chunks()
+            frames += part.sound.frames_read
             stopped = part.close()
             # The decoder stops at the first file's own count of frames, and at damage.
             following = next_frame(ahead, appended.read_tags(metadata, ahead, stopped), end) if stopped < end else None

@@ -21,6 +21,7 @@ _PAGE_MARK = b"OggS\0"
 _CODECS = {b"\x01vorb": ("Vorbis", 7), b"OpusH": ("Opus", 8), b"\x7fFLAC": ("FLAC", 4), b"Speex": ("Speex", 0)}
 """By the start of a stream's first packet: its name, and how far into the second packet the comments start."""
 _OPUS_RATE = 48_000
+_OPUS_PRE_SKIP = slice(10, 12)
 _OPUS_FRAME_SIZES = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960) * 4
 """At 48 kHz, by the first five bits of a packet (RFC 6716, section 3.1)."""
 _DAMAGED = "the Ogg file is damaged in the middle, and more audio follows"
@@ -54,18 +55,20 @@ class Stream:
         if page.position > 0:
             if self.codec == "Opus" and self.clock is not None:
                 gap = page.position - self.clock - (self.decoded - before)
-                self.gaps += [(before, gap)] * (gap > 0)
+                if gap > 0:
+                    self.gaps.append((before, gap))
             self.clock = page.position
 
     def _take_packet(self, packet: bytes, metadata: Metadata) -> None:
         self.packets += 1
         if self.packets == 1 and packet[:5] in _CODECS:
             self.codec, self._comments_at = _CODECS[packet[:5]]
-            self.decoded = -int.from_bytes(packet[10:12], "little")
+            self.decoded = -int.from_bytes(packet[_OPUS_PRE_SKIP], "little")
         elif self.packets == 2 and packet and self.codec in ("Vorbis", "Opus", "FLAC", "Speex"):
             body = Lookahead.over(packet)
             vorbis.read(metadata, metadata.read("flac/comments", body, self._comments_at, len(packet)))
         elif self.codec == "Opus" and packet:
+            # The first byte's last two bits say how many frames it holds, or that the next byte does.
             count = (1, 2, 2, int.from_bytes(packet[1:2]) & 63)[packet[0] & 3]
             self.decoded += count * _OPUS_FRAME_SIZES[packet[0] >> 3]
 
@@ -79,11 +82,9 @@ def read(stack: ExitStack, ahead: Lookahead, streams: list[Stream]) -> Audio:
     gaps = [(at * audio.rate // _OPUS_RATE, length * audio.rate // _OPUS_RATE) for at, length in stream.gaps]
 
     def chunks() -> Iterator[Exact]:
-        frames = 0
-        for chunk in _with_gaps(sound.chunks(), gaps, Silence(audio)):
-            frames += len(chunk)
-            yield chunk
-        if stream.ended and (sound.failed or frames + len(gaps) < (audio.expected_frames or 0)):
+        yield from _with_gaps(sound.chunks(), gaps, silence := Silence(audio))
+        frames = sound.frames_read + silence.frames + len(gaps)  # Each gap's length was rounded down.
+        if stream.ended and (sound.failed or frames < (audio.expected_frames or 0)):
             raise AudioError(_DAMAGED)
 
     audio.chunks = chunks()

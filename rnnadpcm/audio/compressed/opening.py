@@ -23,6 +23,7 @@ from rnnadpcm.system.inputs import Input
 _EXTRA = "the av extra (pip install 'rnnadpcm[av]')"
 _TEXT_SAMPLE_BYTES = 1024
 _LARGEST_EMPTY_FILE = 1 << 13
+"""More than any header takes. A larger file that claims no frames was never finished."""
 
 
 @contextmanager
@@ -147,12 +148,9 @@ class _Opener:
         promised = audio.expected_frames
 
         def chunks() -> Iterator[Exact]:
-            frames = 0
-            for chunk in sound.chunks(promised):
-                frames += len(chunk)
-                yield chunk
-            if sound.failed or frames < (promised or 0):
-                audio.warn_cut(frames, promised)
+            yield from sound.chunks(promised)
+            if sound.failed or sound.frames_read < (promised or 0):
+                audio.warn_cut(sound.frames_read, promised)
 
         audio.chunks = chunks()
         return audio

@@ -25,7 +25,7 @@ class UnreadableError(AudioError):
 class Sound(soundfile.SoundFile):  # type: ignore[misc]
     """While it is open, nothing else may read or move the file."""
 
-    failed = False
+    failed, frames_read = False, 0
 
     def __init__(self, file: IO[bytes], *arguments: object, **options: object) -> None:
         # By descriptor, so that only content counts. A copy, since libsndfile closes it when it fails.
@@ -45,10 +45,10 @@ class Sound(soundfile.SoundFile):  # type: ignore[misc]
 
     def chunks(self, limit: int | None = None) -> Iterator[Exact]:
         """Up to the end, the limit or an error, which sets `failed`."""
-        left = _UNKNOWN_FRAMES if limit is None else limit
+        limit = _UNKNOWN_FRAMES if limit is None else limit
         exact_type = np.float32 if depth_of(self.subtype) == "16" else np.float64
-        while left and not self.failed:
-            chunk = np.full((min(CHUNK_FRAMES, left), self.channels), np.nan, exact_type)
+        while self.frames_read < limit and not self.failed:
+            chunk = np.full((min(CHUNK_FRAMES, limit - self.frames_read), self.channels), np.nan, exact_type)
             try:
                 chunk = self.read(out=chunk)
             except soundfile.LibsndfileError:
@@ -56,7 +56,7 @@ class Sound(soundfile.SoundFile):  # type: ignore[misc]
                 chunk, self.failed = chunk[~np.isnan(chunk[:, -1])], True
             if not len(chunk):
                 return
-            left -= len(chunk)
+            self.frames_read += len(chunk)
             yield chunk
 
 

@@ -25,6 +25,9 @@ _AIFC_VERSION = 0xA2805140
 _EXPONENT_BIAS = 16383 + 63
 """Of the 80-bit float that holds the rate, with its 64-bit mantissa read as an integer."""
 _SOX_PIPE_SIZES = range(0x7EFF0000, 0x7F010000)
+"""What SoX writes to a pipe in place of the size."""
+_MOST_BYTES = (1 << 32) - (1 << 16)
+"""Of audio and metadata, with room for the rest of the header."""
 
 
 @dataclass(kw_only=True)
@@ -80,7 +83,7 @@ def pack_header(shape: Shape, frames: int | None, metadata: Metadata) -> bytes:
     frames, style, code = frames or 0, BIG_ENDIAN, _CODES.get(shape.sample_format)
     shift, size = 64 - shape.rate.bit_length(), frames * shape.frame_bytes
     described = _pack_metadata(metadata)
-    if size + len(described) >= 0xFFFF0000:
+    if size + len(described) >= _MOST_BYTES:
         raise AudioError("AIFF cannot hold more than 4 GiB; use WAV")
     fields = struct.pack(">HIHHQ", shape.channels, frames, 8 * shape.width, _EXPONENT_BIAS - shift, shape.rate << shift)
     if code:

@@ -4,7 +4,7 @@ import math
 import struct
 
 from rnnadpcm.audio.containers.chunks import Chunk, Style
-from rnnadpcm.audio.containers.header import Header, Shape, fields_of
+from rnnadpcm.audio.containers.header import LONG_UNKNOWN_FROM, Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import SEPARATOR, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
@@ -56,7 +56,7 @@ def read_header(ahead: Lookahead) -> CafHeader:
     header.start = audio.start + _EDIT_COUNT_BYTES
     if not ahead.reaches(header.start):
         raise AudioError("the CAF header is incomplete: the file ends before its audio begins")
-    header.size = None if audio.size >> 62 else max(audio.size - _EDIT_COUNT_BYTES, 0)
+    header.size = None if audio.size >= LONG_UNKNOWN_FROM else max(audio.size - _EDIT_COUNT_BYTES, 0)
     return header
 
 

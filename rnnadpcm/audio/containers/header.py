@@ -14,6 +14,8 @@ from rnnadpcm.format import pcm
 _MOST_PADDING = 1 << 16
 """Recorders fill up a disk's last cluster. A longer run of zeros is a muted stretch."""
 _MOST_FIELD_BYTES = 64
+LONG_UNKNOWN_FROM = 1 << 62
+"""Writers to pipes put a number near 2^63 or 2^64 in place of a 64-bit size."""
 
 
 class Shape(NamedTuple):

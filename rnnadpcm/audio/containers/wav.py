@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from rnnadpcm.audio.containers.chunks import BIG_ENDIAN, LITTLE_ENDIAN, Chunk, Style
-from rnnadpcm.audio.containers.header import Header, Shape, fields_of
+from rnnadpcm.audio.containers.header import LONG_UNKNOWN_FROM, Header, Shape, fields_of
 from rnnadpcm.audio.lookahead import Lookahead
 from rnnadpcm.audio.metadata.model import CHANNEL_MASK, Extra, Metadata, to_bytes, to_text
 from rnnadpcm.errors import AudioError
@@ -14,6 +14,10 @@ from rnnadpcm.format import pcm
 
 UNKNOWN_SIZE = 0xFFFFFFFF
 MAX_RIFF_BYTES = 0xFFFF0000 - 1
+_SIGNED_UNKNOWN = range(0x7FFF0000, 0x80000001)
+"""Writers to pipes put one of these in place of a size, or a number over MAX_RIFF_BYTES."""
+_DS64 = struct.Struct("<QQQI")
+"""RF64's sizes of the file and of the audio, its frames, and the length of a table that we leave empty."""
 _CODES = {"PCM_U8": 1, "PCM_16": 1, "PCM_24": 1, "PCM_32": 1, "FLOAT": 3, "DOUBLE": 3, "ALAW": 6, "ULAW": 7}
 SAMPLE_FORMATS = tuple(_CODES)
 _BY_CODE_AND_WIDTH = {(code, pcm.FORMATS[name].width): name for name, code in _CODES.items()}
@@ -63,7 +67,7 @@ class WavHeader(Header):
         elif ident == b"fact":
             self.frames = int.from_bytes(fields_of(ahead, chunk)[:4], "big" if big_endian else "little")
         elif ident == b"ds64":
-            self.declared_end, self.long_size = struct.unpack_from("<QQ", fields_of(ahead, chunk))
+            self.declared_end, self.long_size, _, _ = _DS64.unpack_from(fields_of(ahead, chunk))
             self.declared_end += LITTLE_ENDIAN.head.size
         elif ident not in _NOT_METADATA:
             plain = len(ident) == 4 and ident.isascii()
@@ -111,13 +115,12 @@ def read_header(ahead: Lookahead) -> WavHeader:
     header = WavHeader(style=style, declared_end=whole.end if whole else 0)
     audio = header.find_audio(ahead, style.head.size + len(b"WAVE" + tail), b"fmt " + tail, b"data" + tail)
     header.start, header.size = audio.start, audio.size
-    # Writers to pipes put a number near 2^31, 2^32 or 2^63 in place of the size.
     if header.long_size is not None or style is _WAVE64:
         size = header.long_size if header.long_size is not None and audio.size == UNKNOWN_SIZE else audio.size
-        header.size = None if size >> 62 else size
-    elif 0x7FFF0000 <= audio.size <= 0x80000000 or audio.size > MAX_RIFF_BYTES:
+        header.size = None if size >= LONG_UNKNOWN_FROM else size
+    elif audio.size in _SIGNED_UNKNOWN or audio.size > MAX_RIFF_BYTES:
         header.size = None
-    if header.declared_end >= 0x7FFF0000 and not header.size:
+    if header.declared_end >= _SIGNED_UNKNOWN.start and not header.size:
         header.declared_end = 0
     return header
 
@@ -134,7 +137,8 @@ def pack_header(shape: Shape, frames: int | None, metadata: Metadata, *, rf64: b
         size = frames * shape.frame_bytes
         total = 4 + len(chunks) + 8 + size + size % 2 + len(pack_trailer(replace(metadata)))
         if rf64 or total > MAX_RIFF_BYTES:
-            magic, chunks = b"RF64", riff.pack(b"ds64", struct.pack("<QQQI", total + 36, size, frames, 0)) + chunks
+            sizes = _DS64.pack(total + riff.head.size + _DS64.size, size, frames, 0)
+            magic, chunks = b"RF64", riff.pack(b"ds64", sizes) + chunks
         else:
             riff_size, data_size = total, size
     return riff.pack_head(magic, riff_size) + b"WAVE" + chunks + riff.pack_head(b"data", data_size)
