@@ -15,7 +15,7 @@ from rnnadpcm.errors import DamagedError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import NO_AUDIO
 from rnnadpcm.settings import Samples, Settings
-from rnnadpcm.system.inputs import Input, file_errors
+from rnnadpcm.system.inputs import Input, temporary_copy
 
 
 class StoredDecoder(Decoder):
@@ -52,17 +52,16 @@ class StoredDecoder(Decoder):
 @contextmanager
 def open_stored(reader: StreamReader, *, salvage: bool) -> Iterator[Audio]:
     """The file is copied out first: it has only one checksum, and libraries need a file of its own."""
-    import tempfile
-
     header, original, name = reader.header, reader.header.original, reader.source.name
     assert original is not None
-    raw, warnings = None, []
+    raw, warnings = None, list[str]()
     if original.raw_big_endian is not None and header.sample_format in pcm.FORMATS and header.layout != NO_AUDIO:
         encoding = pcm.Encoding(header.sample_format, original.raw_big_endian)
         raw = RawFormat(encoding, header.layout.rate, header.layout.channels)
-    with file_errors(f"temporary copy of {name}"), tempfile.TemporaryFile() as copy:
+
+    def pieces() -> Iterator[bytes]:
         try:
-            copy.writelines(restored(reader, iter(())))
+            yield from restored(reader, iter(()))
             if reader.source.size is not None:  # A pipe has been read to its end by now.
                 reader.check()
         except DamagedError as error:
@@ -70,7 +69,10 @@ def open_stored(reader: StreamReader, *, salvage: bool) -> Iterator[Audio]:
                 raise
             reader.describe_with([])
             warnings.append(f"{error}, so some of the audio may be wrong or lost")
-        copy.seek(0)
-        with open_audio(Input(copy, name + original.suffix, os.fstat(copy.fileno())), raw) as audio:
-            audio.warnings += warnings
-            yield audio
+
+    with (
+        temporary_copy(pieces(), name) as copy,
+        open_audio(Input(copy, name + original.suffix, os.fstat(copy.fileno())), raw) as audio,
+    ):
+        audio.warnings += warnings
+        yield audio

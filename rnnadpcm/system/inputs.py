@@ -3,8 +3,8 @@
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -122,15 +122,9 @@ class Input:
             if (now.st_size, now.st_mtime_ns) != (self.status.st_size, self.status.st_mtime_ns):
                 raise FileError(f"{self.name}: the file changed while it was being read")
 
-    @contextmanager
-    def spooled(self) -> Iterator[IO[bytes]]:
-        """A rewound temporary copy of all that is left, for readers that must seek."""
-        import tempfile
-
-        with file_errors(f"temporary copy of {self.name}"), tempfile.TemporaryFile() as copy:
-            copy.writelines(self.pieces())
-            copy.seek(0)
-            yield copy
+    def spooled(self) -> AbstractContextManager[IO[bytes]]:
+        """A copy of all that is left, for readers that must seek."""
+        return temporary_copy(self.pieces(), self.name)
 
 
 File = str | os.PathLike[str] | IO[bytes] | Input
@@ -160,6 +154,20 @@ def file_errors(name: str) -> Iterator[None]:
         raise
     except OSError as error:
         raise FileError(f"{name}: {error.strerror or error}") from error
+
+
+@contextmanager
+def temporary_copy(pieces: Iterable[bytes], name: str) -> Iterator[IO[bytes]]:
+    """A rewound file of these bytes. Only a failure to make it is blamed on it, and none from the body."""
+    import tempfile
+
+    with ExitStack() as stack:
+        with file_errors(f"temporary copy of {name}"), ExitStack() as making:
+            copy = making.enter_context(tempfile.TemporaryFile())
+            copy.writelines(pieces)
+            copy.seek(0)
+            stack.push(making.pop_all())
+        yield copy
 
 
 @contextmanager

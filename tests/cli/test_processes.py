@@ -189,6 +189,15 @@ def test_a_full_disk_is_one_line_and_no_output(talk, here, command):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_output_is_not_blamed_on_the_copy_of_a_pipe(talk):
+    soundfile.write("talk.flac", talk, 8000)
+    with Path("/dev/full").open("wb") as full:
+        flac = Path("talk.flac").read_bytes()
+        result = subprocess.run([*COMMAND, "encode", "-", "-"], input=flac, stdout=full, stderr=subprocess.PIPE)
+    assert result.stderr == b"error: <stdout>: No space left on device\n"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_stdout_is_one_line(talk):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run([*COMMAND, "encode", "talk.wav", "-"], stdout=full, stderr=subprocess.PIPE)
