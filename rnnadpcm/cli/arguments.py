@@ -18,7 +18,7 @@ from rnnadpcm.errors import AudioError, SettingsError
 from rnnadpcm.format.container import check_layout
 from rnnadpcm.format.pcm import parse_encoding
 from rnnadpcm.system.inputs import File, file_errors, open_input
-from rnnadpcm.system.partials import sync_file
+from rnnadpcm.system.syncing import sync_file
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

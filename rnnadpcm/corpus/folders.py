@@ -10,7 +10,7 @@ from rnnadpcm.corpus.walk import Entry
 from rnnadpcm.errors import FileError
 from rnnadpcm.system.access import EVERYONE, Access, grant
 from rnnadpcm.system.inputs import file_errors
-from rnnadpcm.system.partials import sync_folders
+from rnnadpcm.system.syncing import sync_folders
 
 
 class Folder(NamedTuple):

@@ -12,7 +12,8 @@ from rnnadpcm.errors import Error, FileError
 from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.system.inputs import file_errors
 from rnnadpcm.system.outputs import Planned
-from rnnadpcm.system.partials import Batch, ExistsError, sync_folder, sync_folders
+from rnnadpcm.system.partials import Batch, ExistsError
+from rnnadpcm.system.syncing import sync_folder, sync_folders
 
 
 def run_batch(jobs: Sequence[Job], options: Options, running: Running) -> list[Report]:

@@ -1,12 +1,11 @@
 """Files that are written under a hidden name, and take their own only when they are whole and on disk."""
 
-import errno
 import functools
 import hashlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
@@ -14,7 +13,7 @@ from typing import IO, Self
 from rnnadpcm.errors import FileError
 from rnnadpcm.system.access import Access, grant
 from rnnadpcm.system.inputs import file_errors
-from rnnadpcm.system.threads import run_in_order
+from rnnadpcm.system.syncing import error_of, sync_file, sync_folders, sync_together
 
 if sys.platform != "win32":
     import fcntl
@@ -23,8 +22,6 @@ _SUFFIX = ".rnapart"
 _RECORDING_SUFFIX = ".rnalive"
 """For live audio, which cannot be had again. No run clears such a file away."""
 _NAME = re.compile(r"\.[0-9a-f]{8}-[0-9a-f]{12}" + re.escape(_SUFFIX))
-_SYNC_THREADS = 16
-"""Syncs that wait together share one write of the file system's journal."""
 
 
 class ExistsError(FileError):
@@ -96,10 +93,10 @@ class Batch:
 
     def commit(self) -> dict[str, FileError]:
         """Give each output its name, durably. Returns the errors of those that failed, by name."""
-        errors = _at_once({partial.target: partial.sync for partial in self.partials})
+        errors = sync_together({partial.target: partial.sync for partial in self.partials})
         renamed = []
         for partial in self.partials:
-            if error := errors.get(partial.target) or _attempt(partial.rename):
+            if error := errors.get(partial.target) or error_of(partial.rename):
                 errors[partial.target] = error
             else:
                 renamed.append(partial.target)
@@ -108,42 +105,6 @@ class Batch:
         self.partials.clear()
         unsynced = sync_folders(map(os.path.dirname, renamed))
         return errors | {target: error for target in renamed if (error := unsynced.get(os.path.dirname(target)))}
-
-
-def sync_folders(folders: Iterable[str]) -> dict[str, FileError]:
-    """Returns the errors of those that failed."""
-    return _at_once({folder: functools.partial(sync_folder, folder) for folder in folders})
-
-
-def _at_once(syncs: dict[str, Callable[[], None]]) -> dict[str, FileError]:
-    errors = run_in_order([functools.partial(_attempt, sync) for sync in syncs.values()], _SYNC_THREADS)
-    return {name: error for name, error in zip(syncs, errors, strict=True) if error}
-
-
-def _attempt(step: Callable[[], None]) -> FileError | None:
-    try:
-        step()
-    except FileError as error:
-        return error
-    return None
-
-
-def sync_file(descriptor: int) -> None:
-    with _where_supported():
-        os.fsync(descriptor)
-
-
-def sync_folder(folder: str) -> None:
-    """Put its names on disk. Windows opens no folders, and no system opens one that may only be written to."""
-    with file_errors(folder or os.curdir), suppress(PermissionError):
-        descriptor = os.open(folder or os.curdir, os.O_RDONLY)
-        try:
-            sync_file(descriptor)
-            if sys.platform == "darwin":
-                with _where_supported():
-                    fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # There, fsync stops at the drive's cache.
-        finally:
-            os.close(descriptor)
 
 
 def is_partial(name: str) -> bool:
@@ -197,12 +158,3 @@ def _unless_open(path: Path) -> Iterator[None]:
 def _prefix(name: str) -> str:
     # A hash, since the name itself may already be as long as the file system allows.
     return f".{hashlib.blake2s(os.fsencode(name), digest_size=4).hexdigest()}"
-
-
-@contextmanager
-def _where_supported() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
-            raise
