@@ -35,6 +35,12 @@ def long_stream(long_speech):
     return rnnadpcm.encode(long_speech, 8000, lossless=True)
 
 
+@pytest.fixture(scope="module")
+def short_stream(long_speech):
+    """Several blocks that fit in a pipe, so that writing them never waits for the reader."""
+    return rnnadpcm.encode(long_speech, 8000, bitrate=6)
+
+
 def test_pipes_give_the_bytes_of_files(here, long_speech, long_stream):
     Path("endless").write_bytes(ENDLESS_WAV + long_speech.tobytes())
     piped = run("encode", "--lossless", "-", "-", input=Path("endless").read_bytes())
@@ -70,8 +76,8 @@ def test_tags_that_follow_long_piped_audio_are_kept(long_speech):
 
 
 @pytest.mark.parametrize("command", ["encode", "decode"])
-def test_output_begins_before_the_input_ends(long_speech, long_stream, command):
-    data = ENDLESS_WAV + long_speech[:90_000].tobytes() if command == "encode" else long_stream[:-2000]
+def test_output_begins_before_the_input_ends(long_speech, short_stream, command):
+    data = ENDLESS_WAV + long_speech[:90_000].tobytes() if command == "encode" else short_stream[:-500]
     with subprocess.Popen([*COMMAND, command, "-j", "8", "-", "-"], **PIPES, bufsize=0) as process:
         process.stdin.write(data)
         received = b""
@@ -87,9 +93,9 @@ def test_nothing_of_a_damaged_file_reaches_stdout(here, long_stream):
     assert (result.returncode, result.stdout) == (1, b"")
 
 
-def test_the_header_does_not_come_alone(long_stream):
+def test_the_header_does_not_come_alone(short_stream):
     with subprocess.Popen([*COMMAND, "decode", "-", "-"], **PIPES, bufsize=0) as process:
-        process.stdin.write(long_stream[:-2000])
+        process.stdin.write(short_stream[:-500])
         first_read = process.stdout.read(256)
         process.kill()
     assert len(first_read) == 256
