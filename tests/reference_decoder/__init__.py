@@ -1,6 +1,6 @@
 """A slow, plain decoder written from docs/format*.md alone. It shares no code with rnnadpcm, so it tests those pages.
 
-Each file names its page. Plain equation numbers are those of docs/format-signal.md unless the file has another page.
+Each file names its page, whose equation numbers it uses.
 """
 
 from . import container, container_1

@@ -1,4 +1,4 @@
-"""The functions under "Arithmetic".
+"""format-signal.md, "Arithmetic".
 
 In NumPy 2 a Python number beside a float32 is first rounded to float32, which is the format's rule for constants.
 """

@@ -1,4 +1,4 @@
-"""The transform of the smoother (eq. 21), and of a banded channel's tiles (format-envelope.md, eqs. B2 and B3)."""
+"""The transform of format-smoother.md (eq. 21), and of format-envelope.md (eqs. B2 and B3)."""
 
 from functools import cache
 

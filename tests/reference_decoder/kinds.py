@@ -1,4 +1,4 @@
-"""The four kinds of predicted channel. Each reads its lists, and says what an index stands for.
+"""format-signal.md: the four kinds of predicted channel. Each reads its lists, and says what an index stands for.
 
 Numbers here are Python floats, since step 3 of the loop is in float64.
 """
@@ -105,9 +105,9 @@ class Lossy(Kind):
     trellis = register = 0
 
     def __init__(self, decoder, length):
-        u, batches, n = decoder.list(3)
-        self.trellis = (n - 1) // 256
-        fine = n - 256 * self.trellis
+        u, batches, both = decoder.list(3)
+        self.trellis = (both - 1) // 256
+        fine = both - 256 * self.trellis
         known(self.trellis <= 5, "trellis")
         self.unit = unit_of(u)
         require(batches <= 4096, "batches")
@@ -115,7 +115,7 @@ class Lossy(Kind):
         rungs = accumulate(signed(n) for n in decoder.list(math.ceil(length / self.segment)))
         self.steps = np.repeat([step_of(rung, fine, self.unit) for rung in rungs], self.segment)[:length]
         self.smoother, self.strength = (n - 1 for n in decoder.list(2))
-        known(self.smoother <= 5, "smoother")
+        known(self.smoother <= 7, "smoother")
         require(self.strength <= 31, "strength")
 
     def step_at(self, t):

@@ -1,4 +1,4 @@
-"""A linear unit of the `rnn` predictor: recursive least squares."""
+"""format-rnn.md, "Linear units": recursive least squares."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""format-signal.md, "The model file", and the weights of the smoothers and of the envelope."""
+"""format-signal.md, "The model file", with each predictor's parameters; and the smoothers' and envelope's weights."""
 
 import math
 from collections import namedtuple

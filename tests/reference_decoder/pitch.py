@@ -1,4 +1,4 @@
-"""The `rnn` predictor's pitch: eq. 16, and "Pitch from two peaks"."""
+"""format-rnn.md: the pitch of eq. 16, and "Pitch from two peaks"."""
 
 import numpy as np
 

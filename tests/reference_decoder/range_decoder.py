@@ -1,4 +1,4 @@
-"""The range decoder, with its bits and lists."""
+"""format-signal.md, "Range decoder", with its bits and lists."""
 
 from collections import defaultdict
 

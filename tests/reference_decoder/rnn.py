@@ -1,4 +1,4 @@
-"""The `rnn` predictor."""
+"""format-rnn.md: the `rnn` predictor."""
 
 import numpy as np
 

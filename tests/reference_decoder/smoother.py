@@ -1,4 +1,4 @@
-"""The smoother of a lossy channel."""
+"""format-smoother.md: the smoother of a lossy channel."""
 
 import math
 
@@ -12,7 +12,7 @@ from .model_file import read_smoother
 def smooth(kind, strands):
     values = join(*(strand.values for strand in strands))
     weights = read_smoother(kind.smoother)
-    size = 256 if kind.smoother in (0, 1, 4) else 512
+    size = 256 if kind.smoother in (0, 1, 4, 5) else 512
     half, length, steps = size // 2, len(values), kind.steps
     cos, sin = smoother_tables(size)
 
