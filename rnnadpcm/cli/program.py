@@ -63,8 +63,6 @@ def run() -> None:
     logger = logging.getLogger("rnnadpcm")
     logger.addHandler(messages.LogHandler())
     logger.setLevel(logging.INFO)
-    # Start-up makes many objects and no garbage. Fewer searches for it save a tenth of a short run.
-    gc.set_threshold(100_000)
     try:
         with signals.stopping():
             program(prog_name="rnnadpcm")
