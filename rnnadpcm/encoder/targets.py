@@ -1,4 +1,4 @@
-"""Meeting a bit rate or an SNR: one pass finds each block's share, and the next steers from block to block."""
+"""Meeting a bit rate or an SNR: a forecast gives each block's share, and each makes up for those before it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -30,7 +30,8 @@ MEAN_DB_AN_OCTAVE = 5.5
 SNRS_DB, DB_AN_OCTAVE = (0, 45), (4.4, 5.9)
 """The SNR rises more slowly where most indices are zero."""
 ROUGH_OCTAVES = 1 / 3
-"""The first pass need only come this near."""
+"""The forecast need only come this near."""
+STEERED_ROUNDS = 4
 MOST_STEERING = 0.3
 """Octaves by which a block may stray from the plan to make up for those before it."""
 
@@ -40,6 +41,8 @@ class _Target(NamedTuple):
 
     cost: Callable[[int, CodedChannel], float]
     """Of what the encoder with this number made."""
+    forecast: Callable[[ChannelEncoder, float], float]
+    """Of the cost at a coarseness."""
     measure: Callable[[float], float]
     """From the total cost to what the `goal` is for."""
     goal: Goal
@@ -71,7 +74,12 @@ def meet_bit_rate(
         goal = Goal(0, RATE_TOLERANCE * budget, bytes_an_octave, must_be_high=True)
         aim = max(room - goal.high / 2, 1)
         target = _Target(
-            lambda _, each: len(each.data), lambda size: room - size, goal, aim, -bytes_an_octave / max(budget, 1)
+            cost=lambda _, each: len(each.data),
+            forecast=lambda encoder, coarseness: encoder.expected_bytes(coarseness),
+            measure=lambda size: room - size,
+            goal=goal,
+            aim=aim,
+            growth=-bytes_an_octave / max(budget, 1),
         )
         coded = _meet(encoders, target, settings.effort, _default(settings, rate) + start)
     if (excess := sum(len(each.data) for each in coded) - room) > 0:
@@ -98,7 +106,7 @@ def meet_snr(
 
     goal = Goal(-SNR_TOLERANCE_DB, -1e-3, float(np.interp(snr_db, SNRS_DB, DB_AN_OCTAVE)), must_be_high=False)
     aim = signal * 10 ** ((goal.low / 2 - snr_db) / 10)
-    target = _Target(noise_of, shortfall_db, goal, aim, goal.slope * math.log(10) / 10)
+    target = _Target(noise_of, ChannelEncoder.expected_noise, shortfall_db, goal, aim, goal.slope * math.log(10) / 10)
     start = _default(settings, rate) - (snr_db - DEFAULT_SNR_DB[settings.tune]) / MEAN_DB_AN_OCTAVE
     coded = _meet(encoders, target, settings.effort, start)
     if (shortfall := target.measure_of(coded)) > 0:
@@ -112,33 +120,57 @@ def _meet(encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coar
         coded = [encoder.lossy(coarseness, effort) for encoder in encoders]
         return target.measure_of(coded), coded
 
+    def forecast(coarseness: float) -> tuple[float, list[float]]:
+        costs = [target.forecast(encoder, coarseness) for encoder in encoders]
+        return target.measure(sum(costs)), costs
+
     goal = target.goal
     rough = goal._replace(low=goal.low - goal.slope * ROUGH_OCTAVES, high=goal.high + goal.slope * ROUGH_OCTAVES)
-    coarseness, coded = home_in(attempt, rough, coarseness)
-    if goal.holds(target.measure_of(coded)):
-        return coded
-    if min(costs := [*map(target.cost, range(len(coded)), coded), target.aim]) > 0 and len(coded) > 1:
-        coarseness, coded = _steer(encoders, target, effort, coarseness, np.array(costs[:-1]))
-        if goal.holds(target.measure_of(coded)):
-            return coded
+    better, costs = home_in(forecast, rough, coarseness)
+    # A goal out of the forecast's reach may still be met, by a lossless channel for one.
+    total = math.fsum(costs)
+    if rough.holds(target.measure(total)):
+        coarseness = better
+        if len(encoders) > 1 and total:
+            coarseness, coded = _steer(encoders, target, effort, coarseness, np.array(costs))
+            if goal.holds(target.measure_of(coded)):
+                return coded
     return home_in(attempt, goal, coarseness)[1]
 
 
 def _steer(
-    encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float, rough_costs: Doubles
+    encoders: Sequence[ChannelEncoder], target: _Target, effort: int, coarseness: float, forecasts: Doubles
 ) -> tuple[float, list[CodedChannel]]:
-    """Code each channel once, making up for what those before it missed. Also gives a better coarseness for all."""
-    order = np.argsort(-rough_costs).tolist()
-    planned = rough_costs[order] * (target.aim / rough_costs.sum())
-    coded, left, unsteered = {}, target.aim, 0.0
-    for done, number in enumerate(order):
-        expected = planned[done:].sum() * (unsteered / planned[:done].sum() if unsteered else 1)
-        shift = min(max(math.log(max(left / expected, 1e-9)) / target.growth, -MOST_STEERING), MOST_STEERING)
-        coded[number] = encoders[number].lossy(coarseness + shift, effort)
-        cost = target.cost(number, coded[number])
-        left, unsteered = left - cost, unsteered + cost * math.exp(-target.growth * shift)
-    miss = (target.goal.middle - target.measure(unsteered)) / target.goal.slope
-    return coarseness + min(max(miss, -1), 1), [coded[number] for number in range(len(order))]
+    """Code the channels in turn, the cheapest last. After a miss, only as many of the last are coded again as need be.
+
+    Also gives a better coarseness for all.
+    """
+    order, least = np.argsort(-forecasts).tolist(), target.aim * 1e-9
+    expected = np.maximum(forecasts[order] * (target.aim / forecasts.sum()), least)
+    coded, spent, first = {}, np.zeros(len(order)), 0
+
+    def shift_from(place: int) -> float:
+        """What would meet the goal, if the channels from this place on were coded with it."""
+        return math.log(max(target.aim - spent[:place].sum(), least) / expected[place:].sum()) / target.growth
+
+    for _ in range(STEERED_ROUNDS):
+        for place, number in [*enumerate(order)][first:]:
+            shift = min(max(shift_from(place), -MOST_STEERING), MOST_STEERING)
+            coded[number] = encoders[number].lossy(coarseness + shift, effort)
+            spent[place] = target.cost(number, coded[number])
+            unsteered = max(spent[place] * math.exp(-target.growth * shift), least)
+            # A forecast errs alike for one speaker.
+            expected[place + 1 :] *= (unsteered / expected[place]) ** (1 / (place + 2))
+            expected[place] = unsteered
+        if target.goal.holds(target.measure(spent.sum())):
+            break
+        first = max((place for place in range(len(order)) if abs(shift_from(place)) < MOST_STEERING), default=0)
+        if not first:
+            move = min(max(shift_from(0), -1), 1)
+            coarseness, expected = coarseness + move, expected * math.exp(target.growth * move)
+            if abs(move) == 1:
+                break
+    return coarseness, [coded[number] for number in range(len(order))]
 
 
 def _default(settings: Settings, rate: int) -> float:

@@ -21,12 +21,14 @@ from rnnadpcm.format.container.fields import sized
 from rnnadpcm.format.envelope import Envelope
 from rnnadpcm.format.grids import Kind, LossyGrid
 from rnnadpcm.format.model import WIDE_FROM_HZ, Model
-from rnnadpcm.format.tiles import SIZE_UNIT, Flags
+from rnnadpcm.format.tiles import SIZE_UNIT, Flags, band_widths
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
 LOSSLESS_FROM_SHARE, SHARE_AN_OCTAVE = 0.9, 0.3
 """Lossless coding may be smaller where the waveform has this share of the samples, or less with finer steps."""
+BITS_A_LEVEL = 1.13
+"""About. Fitted by `experiments.sound.forecast`."""
 
 
 class BandedEncoder(ChannelEncoder):
@@ -36,8 +38,12 @@ class BandedEncoder(ChannelEncoder):
         # In a quiet pause, short runs of zeros come by chance.
         runs = self._scaling.silences.reshape(-1, 2)
         runs = runs[runs[:, 1] - runs[:, 0] >= full]
-        self._silenced = self._scaling._replace(silences=runs.ravel())
-        values = working_values(samples, self._scaling)
+        sounding = len(samples) - int((runs[:, 1] - runs[:, 0]).sum())
+        # They count in the mean, then, which keeps to multiples of the unit.
+        grain = 1 << max(self._unit or 0, 0)
+        offset = round(self._scaling.offset * len(self.values) / sounding / grain) * grain
+        self._silenced = self._scaling._replace(offset=offset, silences=runs.ravel())
+        values = working_values(samples, self._silenced)
         for start, stop in runs.tolist():
             values[start:stop] = 0
 
@@ -51,6 +57,12 @@ class BandedEncoder(ChannelEncoder):
     @property
     def lossy_count(self) -> int:
         return self._bands.segmenting.samples_in(self._bands.segments_under(self._pauses.judge(self._rule, 0)[0]))
+
+    def expected_bytes(self, coarseness: float) -> float:
+        (coded, live, sent), segmenting = self._flags(coarseness), self._bands.segmenting
+        lower, bands = len(band_widths(segmenting.low_size)), len(band_widths(segmenting.full_size))
+        levels = int(sent.sum()) * bands + int(live.sum()) * (bands - lower)
+        return levels * BITS_A_LEVEL / 8 + (self._waveform_in(coded).forecast(coarseness)[0] if coded.any() else 0)
 
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         writer, segmenting = RangeWriter(), self._bands.segmenting
@@ -73,11 +85,7 @@ class BandedEncoder(ChannelEncoder):
         self, writer: RangeWriter, coarseness: float, effort: int
     ) -> tuple[Envelope, LossyGrid | None]:
         segmenting, coarser = self._bands.segmenting, self._coarser(coarseness)
-        needed, detailed = self._pauses.judge(self._rule, coarser)
-        coded = self._bands.segments_under(needed)
-        live = segmenting.live_tiles(coded)
-        sent = sent_tiles(live | detailed)
-
+        coded, live, sent = self._flags(coarseness)
         write_scaling(writer, self._silenced)
         sizes = segmenting.full_size // SIZE_UNIT, segmenting.low_size // SIZE_UNIT
         writer.numbers([ENVELOPE_NETWORK + 1, *sizes, *spacings_at(coarser)])
@@ -87,8 +95,11 @@ class BandedEncoder(ChannelEncoder):
             writer.numbers(lengths)
         grid, values, steps = None, np.zeros(0, F4), np.zeros(0, F4)
         if coded.any():
-            grid, values = self._write_waveform(writer, coded, coarseness, effort)
-            steps = grid.quantizer().steps
+            waveform = self._waveform_in(coded)
+            grid = waveform.grid(coarseness, effort)
+            path, choice = waveform.path(self.model, grid, effort), smoother_for(self._low_rate, "perceptual", grid)
+            values = write_waveform(writer, grid, path, waveform.values, choice)
+            steps = path.quantizer.steps
         return lay_out(segmenting, coded, sent, values, steps), grid
 
     def wanted_levels(self, envelope: Envelope) -> Iterator[Wanted]:
@@ -98,17 +109,17 @@ class BandedEncoder(ChannelEncoder):
         """Octaves by which the steps are larger than the default's."""
         return coarseness - coarseness_for(DEFAULT_QUALITY, "perceptual", self._layout.rate)
 
-    def _write_waveform(
-        self, writer: RangeWriter, coded: Flags, coarseness: float, effort: int
-    ) -> tuple[LossyGrid, Floats]:
+    def _flags(self, coarseness: float) -> tuple[Flags, Flags, Flags]:
+        """The segments that are coded, the tiles that are live, and those whose levels are sent."""
+        needed, detailed = self._pauses.judge(self._rule, self._coarser(coarseness))
+        coded = self._bands.segments_under(needed)
+        live = self._bands.segmenting.live_tiles(coded)
+        return coded, live, sent_tiles(live | detailed)
+
+    def _waveform_in(self, coded: Flags) -> LossyWaveform:
         if (key := coded.tobytes()) not in self._waveforms:
-            wanted, levels = (
-                self._bands.values_in(coded),
-                self._pauses.plan_levels().take(np.flatnonzero(coded), mode="clip"),
-            )
-            plan = noise_plan.perceptual_plan(wanted, self._low_rate, self._bands.segmenting.low_size, levels)
+            wanted, size = self._bands.values_in(coded), self._bands.segmenting.low_size
+            levels = self._pauses.plan_levels().take(np.flatnonzero(coded), mode="clip")
+            plan = noise_plan.perceptual_plan(wanted, self._low_rate, size, levels)
             self._waveforms = {key: LossyWaveform(wanted, plan, self._unit, "perceptual")}
-        waveform = self._waveforms[key]
-        grid = waveform.grid(coarseness, effort)
-        path, choice = waveform.path(self.model, grid, effort), smoother_for(self._low_rate, "perceptual", grid)
-        return grid, write_waveform(writer, grid, path, waveform.values, choice)
+        return self._waveforms[key]

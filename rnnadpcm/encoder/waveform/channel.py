@@ -61,6 +61,12 @@ class ChannelEncoder:
         """About how many samples `lossy` codes."""
         return len(self.values)
 
+    def expected_bytes(self, coarseness: float) -> float:
+        return self.waveform.forecast(coarseness)[0] + LOSSY_SIDE_BITS / 8
+
+    def expected_noise(self, coarseness: float) -> float:
+        return self.waveform.forecast(coarseness)[1] * 4.0**-self._scaling.shift
+
     def lossy(self, coarseness: float, effort: int) -> CodedChannel:
         grid = self.waveform.grid(coarseness, effort)
         return self._unless_larger(self._code(grid, effort), grid)

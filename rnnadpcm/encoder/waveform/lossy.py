@@ -23,6 +23,10 @@ TRELLIS_BITS, TRELLIS_OCTAVES = (0.75, 0.95, 1.2, 1.6, 3), (0.45, 0.33, 0.26, 0.
 
 With fewer bits the beam does better: its grid moves with the prediction, so index 0 is nearly free.
 """
+BIT_SLOPE, FREE_BITS = 1.09, 0.456
+"""A sample takes about so many times `Outlook.bits`, less these. Fitted by `experiments.sound.forecast`, as are:"""
+NOISE_SHARE, HALF_NOISE_VARIANCE = 0.063, 0.022
+"""White noise has this share of a squared step, and half of that where the speech adds so little to the variance."""
 
 
 class LossyWaveform:
@@ -43,6 +47,15 @@ class LossyWaveform:
             return grid
         octaves = self.plan.octaves_at(coarseness) + np.interp(bits, TRELLIS_BITS, TRELLIS_OCTAVES)
         return self._grid(octaves)._replace(trellis=effort)
+
+    def forecast(self, coarseness: float) -> tuple[float, float]:
+        """About the bytes and the energy of the error, without any search."""
+        steps, size = self._grid(self.plan.octaves_at(coarseness)).quantizer().steps, self.plan.segment_size
+        variances = self._outlook.at(steps)[1]
+        bits = np.maximum(np.log2(1 + 12 * variances) / 2 - FREE_BITS, 0).sum() * BIT_SLOPE
+        speech = np.maximum(variances - trellis.PRICING.noise, 0)
+        noise = (np.square(steps) * speech / (speech + HALF_NOISE_VARIANCE)).sum() * NOISE_SHARE
+        return float(bits) * size / 8, float(noise) * size
 
     def _grid(self, octaves: Doubles) -> LossyGrid:
         """Steps of about 2^octaves. The rungs move with them, so the size changes smoothly."""
