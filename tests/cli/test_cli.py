@@ -175,7 +175,7 @@ def test_a_file_called_rnn_does_not_change_the_model(cli, speech):
     Path("rnn").touch()
     soundfile.write("wide.wav", speech[:999], 16000)
     cli("encode", "wide.wav", "a.rna")
-    assert rnnadpcm.info("a.rna").model == "rnn2-16k"
+    assert rnnadpcm.info("a.rna").model == "quick-16k"
 
 
 @pytest.mark.parametrize(("subtype", "finer"), [("PCM_32", "32-bit samples"), ("FLOAT", "floats"), ("PCM_24", None)])

@@ -12,6 +12,9 @@ from rnnadpcm.settings import DEFAULT_EFFORT, Layout, Settings
 UNSPLIT_UP_TO_HZ = 24000
 SPLITS = ((5.5, 34, 320), (6.5, 44, 384), (7.5, 60, 512), (8.5, 84, 640), (9.5, 130, 832))
 """Up to this quality, or these kbit/s a channel, a segment has so many samples: the split is at 25 times as many Hz."""
+QUICK_QUALITIES, QUICK_BITS = (2.5, 7), (0.9, 2.5)
+"""A quick model serves these, or these bits a sample. With fewer its loss is a larger share of the stream, and with
+more a quiet channel would come out larger than in a lossless one."""
 TONE_RATIO = 300
 """Over the bins around it. A whistling "s" in the training speech stays under this."""
 TONE_SHARE, UPPER_SHARE = 1e-4, 0.5
@@ -37,7 +40,12 @@ def sizes_for(layout: Layout, settings: Settings) -> tuple[int, int]:
 def model_needs(layout: Layout, settings: Settings) -> tuple[int, bool]:
     """The rate at which the predictor runs, and whether a quick one will do, for `choose_model`."""
     full, low = sizes_for(layout, settings)
-    return layout.rate * low // full, has_envelope(settings) and settings.effort <= DEFAULT_EFFORT
+    rate = layout.rate * low // full
+    if not has_envelope(settings) or settings.effort > DEFAULT_EFFORT:
+        return rate, False
+    if settings.mode == "quality":
+        return rate, QUICK_QUALITIES[0] <= settings.value <= QUICK_QUALITIES[1]
+    return rate, QUICK_BITS[0] <= 1000 * settings.value / (rate * layout.channels) <= QUICK_BITS[1]
 
 
 def suits_a_split(spectra: Spectra, low_size: int) -> bool:
