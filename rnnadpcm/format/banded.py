@@ -120,8 +120,7 @@ def read_banded(data: bytes, frames: int, stop: int, depth: Depth, model: Model,
         grid = LossyGrid.read(reader.numbers, segmenting.samples_in(coded))
         check(grid.segment_size == segmenting.low_size, "segment size")
         wanted = segmenting.samples_in(coded if count == segmenting.tiles else coded[:count])
-        values = read_waveform(reader, grid, model, segmenting.samples_in(coded), wanted, predictions)
-        steps = grid.quantizer().steps
+        values, steps = read_waveform(reader, grid, model, segmenting.samples_in(coded), wanted, predictions)
     envelope = lay_out(segmenting, coded, sent[:count], values, steps)
     if predictions:
         values = tiles.resample(envelope.spectra, segmenting.full_size)

@@ -33,8 +33,10 @@ def read_scaling(reader: RangeReader, frames: int) -> Scaling:
     return scaling
 
 
-def read_waveform(reader: RangeReader, grid: Grid, model: Model, count: int, wanted: int, predictions: bool) -> Floats:
-    """All `count` working values, or what was predicted of them. Only the first `wanted` are sure to be right."""
+def read_waveform(
+    reader: RangeReader, grid: Grid, model: Model, count: int, wanted: int, predictions: bool
+) -> tuple[Floats, Floats]:
+    """All `count` working values, or their predictions, of which the first `wanted` are right; and the steps."""
     choice, strength = (reader.numbers(2) - 1).tolist() if isinstance(grid, LossyGrid) else (0, 0)
     if choice >= len(smoother.WINDOW_SIZES):
         raise UnsupportedError(f"a block uses smoother {choice}, which needs a newer rnnadpcm")
@@ -46,7 +48,7 @@ def read_waveform(reader: RangeReader, grid: Grid, model: Model, count: int, wan
     values = trace[MEAN if predictions else VALUE, :count]
     if strength and not predictions:
         values[:needed] = smoother.apply(values[:needed], smoother.estimate(trace, quantizer, needed, choice), strength)
-    return values
+    return values, quantizer.steps
 
 
 def read_channel(data: bytes, frames: int, stop: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
@@ -55,7 +57,7 @@ def read_channel(data: bytes, frames: int, stop: int, depth: Depth, model: Model
     scaling = read_scaling(reader, frames)
     count = scaling.sounding_before(frames)
     grid = GRIDS[Kind(data[0])].read(reader.numbers, count)
-    values = read_waveform(reader, grid, model, count, scaling.sounding_before(stop), predictions)
+    values, _ = read_waveform(reader, grid, model, count, scaling.sounding_before(stop), predictions)
     decoded = scaling.restore(values, frames, depth)
     if stop == frames and not predictions:
         verify(decoded, data)

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnnadpcm.format.grids import Quantizer
-from rnnadpcm.format.kernels.memory import BATCH, LATER_TERM, OWN_TERM, VALUE
+from rnnadpcm.format.kernels.memory import BATCH, TRACE_ROWS
 from rnnadpcm.format.kernels.smoother_memory import (
     SMOOTHER_INPUTS,
     SMOOTHER_SIGNALS,
     SMOOTHER_WEIGHTS,
     smoother_memory,
 )
-from rnnadpcm.runtime.arrays import F4, Floats, aligned_zeros
+from rnnadpcm.runtime.arrays import F4, I8, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 WINDOW_SIZES = (256, 256, 512, 512) * 2
@@ -58,30 +58,9 @@ def tables(size: int) -> NDArray[Any]:
     return table
 
 
-def padded(signals: Floats, size: int) -> Floats:
-    """Signals with a hop of zeros before them, and enough after to fill the last group of windows."""
-    hop, count = size // 2, signals.shape[-1]
-    result = np.zeros((*signals.shape[:-1], -(-(count + hop) // (BATCH * hop)) * BATCH * hop + hop), np.float32)
-    result[..., hop : hop + count] = signals
-    return result
-
-
-def signals_of(trace: Floats, steps: Floats) -> Floats:
-    """What the smoother looks at, in units of each sample's step."""
-    signals = np.empty((SMOOTHER_SIGNALS, len(steps)), np.float32)
-    value, own, later = (trace[row, : len(steps)] for row in (VALUE, OWN_TERM, LATER_TERM))
-    np.divide(value, steps, out=signals[0])
-    np.multiply(own, steps, out=signals[1])
-    np.multiply(later - own, steps, out=signals[2])
-    return signals
-
-
 def estimate(trace: Floats, quantizer: Quantizer, count: int, smoother: int) -> Floats:
-    """The likely error of each decoded value."""
-    size, steps = WINDOW_SIZES[smoother], quantizer.sample_steps(count)
-    errors = estimate_errors(tables(size), _weights(smoother), padded(signals_of(trace, steps), size))[0]
-    scaled: Floats = errors[size // 2 :][:count] * (steps * (steps > quantizer.exact_up_to))
-    return scaled
+    """The likely error of each of the first `count` decoded values."""
+    return estimate_errors(WINDOW_SIZES[smoother], _weights(smoother), trace, quantizer, count)[0]
 
 
 def apply(values: Floats, errors: Floats, strength: int) -> Floats:
@@ -90,7 +69,7 @@ def apply(values: Floats, errors: Floats, strength: int) -> Floats:
 
 @functools.cache
 def _smoother(size: int) -> Kernel:
-    dtypes = *smoother_memory(size), SMOOTHER_WEIGHTS, F4, F4, F4
+    dtypes = *smoother_memory(size), SMOOTHER_WEIGHTS, I8, F4, F4, F4, F4, F4
     return Kernel("rnnadpcm.format.kernels.smoother", "estimate_errors", dtypes)
 
 
@@ -98,13 +77,15 @@ KERNELS = [_smoother(size) for size in WINDOW_SIZES]
 
 
 def estimate_errors(
-    tables: NDArray[Any], weights: NDArray[Any], signals: Floats, keep: bool = False
+    size: int, weights: NDArray[Any], trace: Floats, quantizer: Quantizer, count: int, keep: bool = False
 ) -> tuple[Floats, Floats]:
     """The smoother's estimate and, if asked, what its network saw: by group of windows, bin, input and window."""
-    size, length = tables["sines"].size, signals.shape[1]
-    groups, left = divmod(length, BATCH * size // 2)
-    assert left == size // 2 and len(signals) == SMOOTHER_SIGNALS
-    work, errors = aligned_zeros(1, smoother_memory(size)[0]), np.zeros(length, F4)
-    kept = np.zeros((groups * keep, size // 2 + 1, SMOOTHER_INPUTS + 2 * len(signals), BATCH), F4)
-    _smoother(size)(work, tables, weights, signals, errors, kept)
-    return errors, kept
+    hop, steps, segment_size = size // 2, quantizer.steps, quantizer.segment_size
+    assert len(trace) == TRACE_ROWS and count <= min(trace.shape[1], len(steps) * segment_size)
+    assert trace.shape[1] % BATCH == segment_size % BATCH == 0
+    groups, sizes = -(-(count + hop) // (BATCH * hop)), np.array([segment_size, count], I8)
+    work, errors = aligned_zeros(1, smoother_memory(size)[0]), aligned_zeros((groups * BATCH + 1) * hop, F4)
+    kept = np.zeros((groups * keep, hop + 1, SMOOTHER_INPUTS + 2 * SMOOTHER_SIGNALS, BATCH), F4)
+    scales = steps * (steps > quantizer.exact_up_to)
+    _smoother(size)(work, tables(size), weights, sizes, trace, steps, scales, errors, kept)
+    return errors[hop:][:count], kept

@@ -47,10 +47,10 @@ def gather(piece: Floats, rate: int, tune: Tune, rng: np.random.Generator) -> li
     path = encoder.search(grid, DEFAULT_EFFORT)
     quantizer, count = path.quantizer, len(encoder.values)
     size, steps = (smoother.WINDOW_SIZES[smoother_for(rate, tune, grid)], quantizer.sample_steps(count))
-    signals, hop = smoother.padded(smoother.signals_of(path.trace, steps), size), size // 2
-    kept = estimate_errors(smoother.tables(size), np.zeros(1, SMOOTHER_WEIGHTS), signals, keep=True)[1]
+    kept = estimate_errors(size, np.zeros(1, SMOOTHER_WEIGHTS), path.trace, quantizer, count, keep=True)[1]
     emphasis = (steps**2 / np.mean(steps**2) + QUIET_WEIGHT) * (steps > quantizer.exact_up_to)
-    targets = smoother.padded(np.stack([(encoder.values - path.trace[VALUE, :count]) / steps, emphasis]), size)
+    misses, hop = (encoder.values - path.trace[VALUE, :count]) / steps, size // 2
+    targets = np.pad(np.array([misses, emphasis], np.float32), ((0, 0), (hop, BATCH * hop + hop)))
     groups = []
     for number, rows in enumerate(kept.swapaxes(2, 3)):
         errors, weights = targets[:, (number * BATCH + 1) * hop : (number + 1) * BATCH * hop].reshape(2, -1, hop)

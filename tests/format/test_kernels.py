@@ -9,9 +9,8 @@ from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.waveform.noise_plan import fit_filters
 from rnnadpcm.encoder.waveform.search import Beam, Search
-from rnnadpcm.format import smoother
 from rnnadpcm.format.grids import Quantizer
-from rnnadpcm.format.kernels.memory import HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, UNIFORM, VALUE
+from rnnadpcm.format.kernels.memory import HIGH, LATER_TERM, LOW, MEAN, OWN_TERM, SCALE, TRACE_ROWS, UNIFORM, VALUE
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_WEIGHTS
 from rnnadpcm.format.model import Model, choose_model
 from rnnadpcm.format.range_reader import RangeReader
@@ -141,15 +140,18 @@ def test_the_later_term_weighs_later_errors_by_their_taps(speech):
 
 @pytest.mark.parametrize("size", [256, 512])
 def test_the_smoothers_transforms_match_numpys(size):
-    signals = smoother.padded(np.random.default_rng(0).normal(size=(3, 3000)).astype(np.float32), size)
+    trace = np.random.default_rng(0).normal(size=(TRACE_ROWS, 3008)).astype(np.float32)
+    quantizer = Quantizer(UNIFORM, 160, np.ones(19, np.float32))
+    signal = np.pad(trace[OWN_TERM, :3000], (size // 2, size))
     weights = np.zeros(1, SMOOTHER_WEIGHTS)
     weights["offsets"] = 0, 1, 0
-    window, expected = np.sin(np.pi * np.arange(size) / size), np.zeros(signals.shape[1])
+    window, expected = np.sin(np.pi * np.arange(size) / size), np.zeros(len(signal))
     for start in range(0, len(expected) - size + 1, size // 2):
-        spectrum = np.fft.rfft(signals[1, start : start + size] * window)
+        spectrum = np.fft.rfft(signal[start : start + size] * window)
         shrunk = spectrum / 16 / np.sqrt(abs(spectrum) ** 2 * 32 / size + 0.25)
         expected[start : start + size] += 8 * np.fft.irfft(shrunk) * window
-    np.testing.assert_allclose(estimate_errors(smoother.tables(size), weights, signals)[0], expected, atol=1e-5)
+    estimate = estimate_errors(size, weights, trace, quantizer, 3000)[0]
+    np.testing.assert_allclose(estimate, expected[size // 2 : -size], atol=1e-5)
 
 
 def test_levinson_solves_the_normal_equations(speech):

@@ -5,13 +5,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS, TRELLIS_SEGMENT, trellis_memory
 from rnnadpcm.encoder.waveform.noise_plan import fit_filters
 from rnnadpcm.format.grids import TRELLISES, Quantizer
-from rnnadpcm.runtime.arrays import F4, I8, Doubles, Floats, aligned_zeros
+from rnnadpcm.runtime.arrays import F4, F8, I8, Doubles, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 
@@ -26,6 +25,7 @@ class Pricing(NamedTuple):
     """What it is expected to miss by in any case, in squared steps."""
 
 
+_CORRELATE = Kernel("rnnadpcm.encoder.kernels.correlations", "correlate_windows", (F4, F4, F4, F8))
 PRICING = Pricing(0.06, 0.07, 0.1)
 FINEST_STEP = 1 / 8
 """With a finer one, float32 could not tell a loud sample's neighbouring points well apart."""
@@ -40,10 +40,8 @@ class Outlook:
         count = -(-len(values) // size)
         padded = np.zeros((count + 1) * size, F4)
         padded[size // 2 :][: len(values)] = values
-        windows = sliding_window_view(padded, 2 * size)[::size] * _taper(2 * size)
         self._correlations = np.empty((count, SHAPING_TAPS + 1))
-        for lag in range(SHAPING_TAPS + 1):
-            self._correlations[:, lag] = np.einsum("sn,sn->s", windows[:, lag:], windows[:, : 2 * size - lag])
+        _CORRELATE(padded, _taper(2 * size), aligned_zeros(2 * size + SHAPING_TAPS, F4), self._correlations)
 
     def at(self, steps: Floats) -> tuple[Doubles, Doubles]:
         """Each segment's prediction-error filter, and the variance of its errors in squared steps."""

@@ -6,8 +6,8 @@ Windows overlap by half, and 16 of them go through together, one in each lane.
 from numpy import float32 as f32
 
 from rnnadpcm.format.kernels.fourier import merge
-from rnnadpcm.format.kernels.memory import BATCH
-from rnnadpcm.format.kernels.rows import add_windows, take_windows
+from rnnadpcm.format.kernels.memory import BATCH, LATER_TERM, OWN_TERM, TRACE_ROWS, VALUE
+from rnnadpcm.format.kernels.rows import add_windows, lanes_at, store_at, take_windows
 from rnnadpcm.format.kernels.smoother_memory import SMOOTHER_REACH, SMOOTHER_SIGNALS
 from rnnadpcm.runtime.lanes import (
     Array,
@@ -17,10 +17,13 @@ from rnnadpcm.runtime.lanes import (
     inline,
     kernel,
     log2,
+    places,
     root,
     row,
     store_row,
     store_window,
+    where_less,
+    window,
 )
 
 SPAN = 2 * SMOOTHER_REACH + 1
@@ -28,11 +31,25 @@ POWER_FLOOR = f32(0.25)
 
 
 @kernel
-def _analyse(work: Record, tables: Record, signals: Array, start: int, signal: int) -> None:
+def _take_signals(work: Record, trace: Array, steps: Array, segment_size: int, count: int, start: int) -> None:
+    """What a group of windows looks at from sample `start` on, in units of the step. Outside the samples it is 0."""
+    stride, rows = len(trace) // TRACE_ROWS, len(work.signals) // SMOOTHER_SIGNALS
+    for n in range(rows):
+        t, signals = start + n * BATCH, (batch(0), batch(0), batch(0))
+        if 0 <= t < count:
+            step, value = steps[t // segment_size], window(trace, VALUE * stride + t, batch(0))
+            own, later = window(trace, OWN_TERM * stride + t, value), window(trace, LATER_TERM * stride + t, value)
+            signals = value / step, own * step, (later - own) * step
+        for signal in range(SMOOTHER_SIGNALS):
+            store_row(work.signals, signal * rows + n, where_less(places(batch(0)), count - t, signals[signal], 0))
+
+
+@kernel
+def _analyse(work: Record, tables: Record, signal: int) -> None:
     """Put a signal's spectra, shrunk to unit magnitude, and their log powers into `work`."""
     size = len(work.real)
     bins = size // 2 + 1
-    take_windows(signals, start, size // 2, size, work.imaginary, 0)
+    take_windows(work.signals, signal * (BATCH + 1) * size // 2, size // 2, size, work.imaginary, 0)
     for n in range(size):
         store_row(work.real, tables.reversed[n], row(work.imaginary, n) * tables.sines[n])
         store_row(work.imaginary, n, batch(0))
@@ -115,18 +132,33 @@ def _keep(work: Record, kept: Array, number: int, k: int) -> None:
 
 
 @kernel
-def estimate_errors(works: Array, tables: Array, weights: Array, signals: Array, errors: Array, kept: Array) -> None:
-    """Add the estimate to `errors`. It and each row of `signals` hold whole groups of windows and one more hop.
+def estimate_errors(
+    works: Array,
+    tables: Array,
+    weights: Array,
+    sizes: Array,
+    trace: Array,
+    steps: Array,
+    scales: Array,
+    errors: Array,
+    kept: Array,
+) -> None:
+    """Fill `errors`, which is zeros for a hop before the first sample and for whole groups of windows after that.
 
+    `sizes` are a segment's samples and those of all. Each segment has a step, and a scale for its estimate.
     Training passes `kept` to get every bin's inputs and spectra.
     """
-    work, table, size = works[0], tables[0], len(works[0].real)
+    work, table, size, segment_size, count = works[0], tables[0], len(works[0].real), sizes[0], sizes[1]
     for group in range(len(errors) // (BATCH * size // 2)):
         start = group * BATCH * size // 2
+        _take_signals(work, trace, steps, segment_size, count, start - size // 2)
         for signal in range(SMOOTHER_SIGNALS):
-            _analyse(work, table, signals, signal * len(errors) + start, signal)
+            _analyse(work, table, signal)
         _estimate(work, table, weights[0], kept, group)
         merge(work.real, work.imaginary, table.cosines, table.sines, size, 1)
         for n in range(size):
             store_row(work.real, n, row(work.real, n) * (table.sines[n] * f32(8 / size)))
         add_windows(errors, start, size // 2, size, work.real)
+    for t in range(0, count, BATCH):
+        n = (size // 2 + t) // BATCH
+        store_at(errors, n, lanes_at(errors, n) * scales[t // segment_size])

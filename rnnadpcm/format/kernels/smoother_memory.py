@@ -30,5 +30,6 @@ def smoother_memory(size: int) -> tuple[np.dtype[np.void], np.dtype[np.void]]:
     """The smoother's working memory and its tables, for windows of this size."""
     bins = size // 2 + 1
     rows = {"real": size, "imaginary": size, "spectra": 2 * SMOOTHER_SIGNALS * bins, "logs": SMOOTHER_SIGNALS * bins}
+    rows["signals"] = SMOOTHER_SIGNALS * (BATCH + 1) * size // 2 // BATCH
     work = floats([(name, (count, BATCH)) for name, count in (rows | {"inputs": SMOOTHER_INPUTS}).items()])
     return work, np.dtype([("cosines", "f4", size), ("sines", "f4", size), ("reversed", "u4", size)], align=True)
