@@ -32,6 +32,21 @@ MAX_SPAN_SAMPLES = 1 << 22
 MAX_BLOCK_STRETCH = 4
 
 
+def _waveform_first(
+    code: Callable[[type[ChannelEncoder]], list[CodedBlock]], blocks: list[Samples]
+) -> list[CodedBlock]:
+    """With the envelope, unless that takes all the bytes, as it may at a very low rate or in a very short clip."""
+    try:
+        coded = code(BandedEncoder)
+    except SettingsError:
+        return code(ChannelEncoder)
+    noise = sum(energy(np.subtract(own, each.decoded, dtype=F8)) for own, each in zip(blocks, coded, strict=True))
+    if noise > sum(Moments.of(own).energy for own in blocks):
+        with suppress(SettingsError):
+            return code(ChannelEncoder)
+    return coded
+
+
 class SpanCoder:
     def __init__(self, layout: Layout, settings: Settings, model: Model, block_frames: int | None = None) -> None:
         if settings.mode == "max_error" and layout.depth == "float":
@@ -84,36 +99,16 @@ class SpanCoder:
         if settings.tune == "snr" and settings.mode in ("bitrate", "snr") and blocks:
             # One step throughout gives a span its highest SNR.
             levels = [[np.concatenate(each).mean(keepdims=True) for each in zip(*levels, strict=True)]] * len(blocks)
-        code = functools.partial(self._code_with, blocks, sources, glitches, levels, overhead_bytes)
+
+        def code(kind: type[ChannelEncoder]) -> list[CodedBlock]:
+            plans = [self._plan(kind, *each) for each in zip(blocks, glitches, levels, strict=True)]
+            encoders = {(at, channel): each for at, plan in enumerate(plans) for channel, each in plan.encoders.items()}
+            coded = self._code_channels(encoders, sources, overhead_bytes + sum(plan.overhead_bytes for plan in plans))
+            return [plan.assemble({own: coded[at, own] for own in plan.encoders}) for at, plan in enumerate(plans)]
+
         if not has_envelope(settings):
             return code(ChannelEncoder)
-        if settings.mode != "bitrate":
-            return code(BandedEncoder)
-        # The envelope may take all of a very low rate, or of a very short clip's bytes. The waveform comes first.
-        try:
-            coded = code(BandedEncoder)
-        except SettingsError:
-            return code(ChannelEncoder)
-        noise = sum(energy(np.subtract(own, each.decoded, dtype=F8)) for own, each in zip(blocks, coded, strict=True))
-        with suppress(SettingsError):
-            return code(ChannelEncoder) if noise > sum(Moments.of(own).energy for own in blocks) else coded
-        return coded
-
-    def _code_with(
-        self,
-        blocks: list[Samples],
-        sources: list[Exact],
-        glitches: list[list[Glitches]],
-        levels: list[list[Doubles]],
-        overhead_bytes: int,
-        kind: type[ChannelEncoder],
-    ) -> list[CodedBlock]:
-        plans = [self._plan(kind, *each) for each in zip(blocks, glitches, levels, strict=True)]
-        encoders = {
-            (number, channel): each for number, plan in enumerate(plans) for channel, each in plan.encoders.items()
-        }
-        coded = self._code_channels(encoders, sources, overhead_bytes + sum(plan.overhead_bytes for plan in plans))
-        return [plan.assemble({own: coded[number, own] for own in plan.encoders}) for number, plan in enumerate(plans)]
+        return _waveform_first(code, blocks) if settings.mode == "bitrate" else code(BandedEncoder)
 
     def _plan(
         self, kind: type[ChannelEncoder], block: Samples, glitches: list[Glitches], levels: list[Doubles]
