@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from rnnadpcm.encoder.neighbours import windows_of
 from rnnadpcm.encoder.range_writer import RangeWriter
 from rnnadpcm.encoder.waveform.scaling import silences, to_working
-from rnnadpcm.format.grids import fold_signs
-from rnnadpcm.format.links import KIND, MAX_GRID_BITS, MAX_INTEGER, MAX_TAP_BITS, Link
+from rnnadpcm.format.grids import Kind, fold_signs
+from rnnadpcm.format.links import MAX_GRID_BITS, MAX_INTEGER, MAX_TAP_BITS, Link
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Doubles, Floats
 from rnnadpcm.settings import Depth
@@ -77,7 +77,7 @@ def _packed(link: Link) -> bytes:
     writer.numbers(fold_signs([link.grid_bits, link.tap_bits, link.reach]))
     writer.numbers(fold_signs(link.taps))
     numbers = writer.finish()
-    return bytes([KIND, link.source]) + len(numbers).to_bytes(2, "little") + numbers
+    return bytes([Kind.LINKED, link.source]) + len(numbers).to_bytes(2, "little") + numbers
 
 
 def _kinship(first: Floats, second: Floats) -> float:

@@ -9,7 +9,8 @@ from rnnadpcm.format.kernels.memory import CODER
 from rnnadpcm.format.range_reader import FULL_RANGE, code_numbers
 from rnnadpcm.runtime.arrays import I4, U1, Integers
 
-_MOST_BYTES_A_NUMBER = 80
+MOST_BYTES_A_NUMBER = 80
+"""Room for the 60 binary decisions of the largest number, at over 10 bits each."""
 
 
 class RangeWriter:
@@ -27,7 +28,7 @@ class RangeWriter:
     def numbers(self, numbers: ArrayLike, tallies: Integers | None = None) -> None:
         """Write a list of numbers from 1 up. The code adapts to each list."""
         array = np.array(numbers, I4)
-        code_numbers(self.coder, self.reserve(_MOST_BYTES_A_NUMBER * len(array)), array, False, tallies)
+        code_numbers(self.coder, self.reserve(MOST_BYTES_A_NUMBER * len(array)), array, False, tallies)
 
     def attach(self, pieces: Sequence[bytes]) -> None:
         """Write the sizes of some pieces of plain bytes, which go after the range-coded data, the first one last."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rnnadpcm.encoder.block import CodedBlock
 from rnnadpcm.encoder.lattice import binary_lattice, find_lattice
-from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.range_writer import MOST_BYTES_A_NUMBER, RangeWriter
 from rnnadpcm.encoder.spans import SpanCoder
 from rnnadpcm.format.container.fields import sized
 from rnnadpcm.format.grids import fold_signs
@@ -19,7 +19,6 @@ from rnnadpcm.settings import Exact, Layout, Samples, Settings
 
 _RARE_SHARE, _HEADROOM = 64, 256
 """The tops reach no further than so many times the size that one sample in so many exceeds. The rest are misses."""
-_MOST_BYTES_A_SAMPLE = 80
 
 
 class WideCoder(SpanCoder):
@@ -62,7 +61,7 @@ def _split_channel(samples: Exact) -> tuple[Floats, bytes]:
         writer = RangeWriter()
         writer.numbers([system.unit - System.of(samples.dtype).unit + 1, system.precision, misses + 1])
         writer.numbers(fold_signs(np.diff(halvings, prepend=0)))
-        room = writer.reserve(_MOST_BYTES_A_SAMPLE * len(samples))
+        room = writer.reserve(MOST_BYTES_A_NUMBER * len(samples))
         job = {"misses": misses, "prefer_cells": not found}
         if same_bits(code_remainders(writer.coder, room, tops, lattice, system, samples, **job), samples):
             return (tops / TOP_SCALE).astype(F4), LATTICE.pack(lattice.step, lattice.offset) + writer.finish()

@@ -11,7 +11,7 @@ import numpy as np
 
 from rnnadpcm.errors import UnsupportedError
 from rnnadpcm.format import tiles
-from rnnadpcm.format.channel import read_scaling, read_waveform, verify
+from rnnadpcm.format.channel import BODY_START, read_scaling, read_waveform, verify
 from rnnadpcm.format.container.fields import Fields
 from rnnadpcm.format.envelope import MAX_SPACING, Envelope
 from rnnadpcm.format.grids import LossyGrid, check
@@ -100,7 +100,7 @@ def _read_sent(reader: RangeReader, live: Flags) -> Flags:
 
 def read_banded(data: bytes, frames: int, stop: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
     """The first `stop` decoded samples or, with `predictions`, what was predicted of the waveform."""
-    body = Fields(data[5:], "a block is malformed: its envelope is cut")
+    body = Fields(data[BODY_START:], "a block is malformed: its envelope is cut")
     lower_reader, upper_reader, reader = map(RangeReader, (body.sized(), body.sized(), body.rest()))
     scaling = read_scaling(reader, frames)
     network, full, low, lower_spacing, upper_spacing = reader.numbers(5).tolist()

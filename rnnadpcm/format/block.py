@@ -1,6 +1,6 @@
 """A block's payload: its channels one after another, each but the last preceded by its size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from rnnadpcm.errors import UnsupportedError
 from rnnadpcm.format.banded import read_banded
 from rnnadpcm.format.channel import read_channel
-from rnnadpcm.format.glitches import NO_GLITCHES, restore_glitches, split_glitches
-from rnnadpcm.format.grids import GRIDS, LONGEST_BLOCK, Kind, check
+from rnnadpcm.format.container.header import MAX_BLOCK_FRAMES
+from rnnadpcm.format.glitches import Glitches, restore_glitches, split_glitches
+from rnnadpcm.format.grids import GRIDS, Kind, check
 from rnnadpcm.format.links import Link, split_link
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.wide import WIDE_TYPES, split_wide, top_layout, widen
@@ -17,6 +18,7 @@ from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth, Layout, Samples
 
 BLOCK_FRAMES = 65536
+"""The encoder's usual length. No stream depends on it."""
 SIZE_BYTES = 3
 
 
@@ -26,6 +28,14 @@ class BlockFormat(NamedTuple):
     version: int
     layout: Layout
     model: Model
+
+
+class _Part(NamedTuple):
+    """One channel's bytes, taken apart."""
+
+    glitches: Glitches
+    link: Link | None
+    data: bytes
 
 
 def is_subnormal(value: np.float32) -> bool:
@@ -48,6 +58,13 @@ def _split_channels(payload: bytes, count: int) -> list[bytes]:
     return channels
 
 
+def _parts(payload: bytes, frames: int, form: BlockFormat) -> Iterator[_Part]:
+    for channel, whole in enumerate(_split_channels(payload, form.layout.channels)):
+        check(form.version > 1 or whole[0] <= Kind.FIXED_RATE, "kind")
+        glitches, rest = split_glitches(whole, frames)
+        yield _Part(glitches, *split_link(rest, channel, form.layout.depth))
+
+
 def _constant(data: bytes, depth: Depth) -> np.float32:
     check(len(data) <= 4, "constant")
     value: np.float32 = np.frombuffer(data.rjust(4, b"\0"), "<f4")[0]
@@ -60,17 +77,28 @@ def _check_sample(value: np.float32, depth: Depth, what: str) -> None:
     check(depth == "float" or (-1 <= value < 1 and float(value) * 2 ** (int(depth) - 1) % 1 == 0), what)
 
 
-def _with_sources(wanted: Sequence[int], parts: Sequence[bytes], links: Sequence[Link | None]) -> list[int]:
+def _with_sources(wanted: Sequence[int], parts: Sequence[_Part]) -> list[int]:
     """The wanted channels and those that they are copied from or linked to, in order."""
     channels = set(wanted)
     for channel in reversed(range(len(parts))):
-        data, link = parts[channel], links[channel]
+        _, link, data = parts[channel]
         if channel in channels and link:
             channels.add(link.source)
         if channel in channels and data[0] == Kind.COPY:
-            check(len(data) == 2 and data[1] < channel and parts[data[1]][0] != Kind.COPY, "copied channel")
+            check(len(data) == 2 and data[1] < channel and parts[data[1]].data[0] != Kind.COPY, "copied channel")
             channels.add(data[1])
     return sorted(channels)
+
+
+def _decode_own(data: bytes, frames: int, stop: int, form: BlockFormat, predictions: bool) -> Floats:
+    """A channel that is no copy, before its link and its glitches."""
+    if data[0] == Kind.CONSTANT:
+        return np.full(stop, _constant(data[1:], form.layout.depth))
+    if data[0] in GRIDS:
+        return read_channel(data, frames, stop, form.layout.depth, form.model, predictions)
+    if data[0] == Kind.BANDED:
+        return read_banded(data, frames, stop, form.layout.depth, form.model, predictions)
+    raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
 
 
 def decode_block(
@@ -82,7 +110,7 @@ def decode_block(
     predictions: bool = False,
 ) -> Samples:
     """Decode a block, or only some channels as far as frame `stop`. `predictions` stand in for the samples."""
-    version, layout, model = form
+    layout = form.layout
     if layout.depth in WIDE_TYPES:
         remainders, payload = split_wide(payload, layout.channels)
         tops = decode_block(payload, frames, form._replace(layout=top_layout(layout)), channels, stop)
@@ -90,39 +118,22 @@ def decode_block(
             tops, remainders if channels is None else [remainders[each] for each in channels], frames, layout.depth
         )
     stop = frames if stop is None else min(stop, frames)
-    check(0 < frames <= (LONGEST_BLOCK if version > 1 else BLOCK_FRAMES), "length")
-    parts = _split_channels(payload, layout.channels)
-    glitches = [NO_GLITCHES] * len(parts)
-    if version > 1:
-        glitches, parts = map(list, zip(*(split_glitches(data, frames) for data in parts), strict=True))
+    check(0 < frames <= MAX_BLOCK_FRAMES[form.version], "length")
+    parts = list(_parts(payload, frames, form))
     wanted = range(layout.channels) if channels is None else channels
-    links: list[Link | None] = [None] * len(parts)
-    for channel, data in enumerate(parts):
-        check(version > 1 or data[0] <= Kind.FIXED_RATE, "kind")
-        links[channel], parts[channel] = split_link(data, channel, layout.depth)
     # A link looks ahead in its source, which may be linked in turn.
-    needed = min(stop + sum(link.reach for link in links if link), frames)
+    needed = min(stop + sum(part.link.reach for part in parts if part.link), frames)
 
     decoded: dict[int, Floats] = {}
-    for channel in _with_sources(wanted, parts, links):
-        data = parts[channel]
-        if data[0] == Kind.COPY:
-            own = decoded[data[1]]
-        elif data[0] == Kind.CONSTANT:
-            own = np.full(needed, _constant(data[1:], layout.depth))
-        elif data[0] in GRIDS:
-            own = read_channel(data, frames, needed, layout.depth, model, predictions)
-        elif data[0] == Kind.BANDED:
-            own = read_banded(data, frames, needed, layout.depth, model, predictions)
-        else:
-            raise UnsupportedError(f"a block is of kind {data[0]}, which needs a newer rnnadpcm")
-        link = links[channel]
+    for channel in _with_sources(wanted, parts):
+        _, link, data = parts[channel]
+        own = decoded[data[1]] if data[0] == Kind.COPY else _decode_own(data, frames, needed, form, predictions)
         decoded[channel] = link.restore(own, decoded[link.source], layout.depth) if link else own
 
     samples = np.empty((stop, len(wanted)), np.float32)
     for column, channel in enumerate(wanted):
         samples[:, column] = decoded[channel][:stop]
-        for value in glitches[channel]["value"]:
+        for value in parts[channel].glitches["value"]:
             _check_sample(value, layout.depth, "glitch")
-        restore_glitches(samples[:, column], glitches[channel])
+        restore_glitches(samples[:, column], parts[channel].glitches)
     return samples

@@ -15,13 +15,16 @@ from rnnadpcm.format.scaling import NATIVE_SHIFT, SHIFTS, Scaling
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import Depth
 
+BODY_START = 5
+"""After the kind and the checksum."""
+
 
 def checksum(samples: Floats) -> bytes:
     return zlib.crc32(samples.astype("<f4", copy=False).data).to_bytes(4, "little")
 
 
 def verify(decoded: Floats, data: bytes) -> None:
-    if checksum(decoded) != data[1:5]:
+    if checksum(decoded) != data[1:BODY_START]:
         raise StreamError("a block's bytes are whole, but this machine decodes other samples than the encoder did")
 
 
@@ -53,7 +56,7 @@ def read_waveform(
 
 def read_channel(data: bytes, frames: int, stop: int, depth: Depth, model: Model, predictions: bool = False) -> Floats:
     """The first `stop` decoded samples or, with `predictions`, what was predicted of each."""
-    reader = RangeReader(data[5:])
+    reader = RangeReader(data[BODY_START:])
     scaling = read_scaling(reader, frames)
     count = scaling.sounding_before(frames)
     grid = GRIDS[Kind(data[0])].read(reader.numbers, count)

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rnnadpcm.format.grids import check
+from rnnadpcm.format.grids import Kind, check
 from rnnadpcm.runtime.arrays import Floats
 
-KIND = 16
 GLITCH = np.dtype([("frame", "<u4"), ("value", "<f4")])
 NO_GLITCHES = np.zeros(0, GLITCH)
 _HEAD_BYTES = 3
@@ -16,15 +15,17 @@ Glitches = NDArray[np.void]
 
 
 def pack_glitches(glitches: Glitches) -> bytes:
-    return bytes([KIND]) + len(glitches).to_bytes(2, "little") + glitches.tobytes() if len(glitches) else b""
+    if not len(glitches):
+        return b""
+    return bytes([Kind.GLITCHES]) + len(glitches).to_bytes(2, "little") + glitches.tobytes()
 
 
 def split_glitches(data: bytes, frames: int) -> tuple[Glitches, bytes]:
     """A channel's glitches, and the bytes that code the rest of it."""
-    if data[0] != KIND:
+    if data[0] != Kind.GLITCHES:
         return NO_GLITCHES, data
     end = _HEAD_BYTES + GLITCH.itemsize * int.from_bytes(data[1:_HEAD_BYTES], "little")
-    check(_HEAD_BYTES < end < len(data) and data[end] != KIND, "number of glitches")
+    check(_HEAD_BYTES < end < len(data) and data[end] != Kind.GLITCHES, "number of glitches")
     glitches = np.frombuffer(data[_HEAD_BYTES:end], GLITCH)
     places = glitches["frame"]
     check((places[1:] > places[:-1]).all() and places[-1] < frames, "glitch")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rnnadpcm.errors import DamagedError, UnsupportedError
+from rnnadpcm.format.container.header import MAX_BLOCK_FRAMES
 from rnnadpcm.format.kernels.memory import BATCH, FIXED_RATE, SAMPLE_LIMIT, UNIFORM, VALUE_SET
 from rnnadpcm.format.scaling import FINEST_UNIT
 from rnnadpcm.runtime.arrays import Floats
@@ -16,7 +17,7 @@ Numbers = NDArray[np.int64]
 Read = Callable[[int], Numbers]
 
 MAX_SEGMENT_SIZE = 65536
-LONGEST_BLOCK = 1 << 20
+LONGEST_BLOCK = max(MAX_BLOCK_FRAMES.values())
 MAX_STEP = 1 << 18
 MAX_UNIT = 15
 RUNGS = range(-20, 35)
@@ -57,6 +58,8 @@ class Quantizer(NamedTuple):
 
 
 class Kind(enum.IntEnum):
+    """A channel's first byte. After GLITCHES or LINKED and their fields, another kind follows."""
+
     CONSTANT = 0
     COPY = 1
     EXACT = 2
@@ -64,6 +67,8 @@ class Kind(enum.IntEnum):
     LOSSY = 4
     FIXED_RATE = 5
     BANDED = 6
+    LINKED = 12
+    GLITCHES = 16
 
 
 def fold_signs(values: ArrayLike) -> Numbers:
@@ -98,6 +103,11 @@ class ExactGrid(NamedTuple):
 
     unit: int
     max_error: int
+
+    @staticmethod
+    def within(unit: int, max_error: int) -> "ExactGrid":
+        """The coarsest that keeps to this error, and to MAX_STEP."""
+        return ExactGrid(unit, min(max_error, int(MAX_STEP / 2.0**unit - 1) // 2))
 
     def lists(self) -> list[ArrayLike]:
         return [[self.unit - FINEST_UNIT + 1, self.max_error + 1]]

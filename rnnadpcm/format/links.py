@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rnnadpcm.format import glitches
-from rnnadpcm.format.grids import Numbers, check, unfold_signs
+from rnnadpcm.format.grids import Kind, Numbers, check, unfold_signs
 from rnnadpcm.format.range_reader import RangeReader
 from rnnadpcm.format.scaling import sample_range
 from rnnadpcm.runtime.arrays import F4, Doubles, Floats
 from rnnadpcm.runtime.loader import Kernel
 from rnnadpcm.settings import Depth
 
-KIND = 12
 HEAD_BYTES = 4
 """The kind, the source channel, and the size of the filter's range-coded numbers."""
 MAX_REACH = 1024
@@ -53,10 +51,10 @@ class Link(NamedTuple):
 
 def split_link(data: bytes, channel: int, depth: Depth) -> tuple[Link | None, bytes]:
     """A channel's link, if it has one, and the bytes that code the rest of it."""
-    if data[0] != KIND:
+    if data[0] != Kind.LINKED:
         return None, data
     end = HEAD_BYTES + int.from_bytes(data[2:HEAD_BYTES], "little")
-    check(end < len(data) and data[1] < channel and data[end] not in (KIND, glitches.KIND), "link")
+    check(end < len(data) and data[1] < channel and data[end] not in (Kind.LINKED, Kind.GLITCHES), "link")
     reader = RangeReader(data[HEAD_BYTES:end])
     grid_bits, tap_bits, reach = unfold_signs(reader.numbers(3)).tolist()
     finest = MAX_GRID_BITS if depth == "float" else int(depth) - 1

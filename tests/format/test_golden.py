@@ -81,7 +81,7 @@ def test_short_streams_cover_format_1(monkeypatch):
             rnnadpcm.read(path)
             models.add(info.model)
             fixed_bits.update([info.value] * (info.mode == "bits"))
-    assert kinds == set(grids.Kind) - {grids.Kind.BANDED}
+    assert kinds == set(range(grids.Kind.BANDED))
     assert depths == {"16", "24", "float"}
     assert smoothers == {0, 1, 2, 3}
     assert models == {"rnn-8k", "rnn-16k", "paper", "custom"}

@@ -8,7 +8,7 @@ from golden.verify import FORMAT_2, hashes_of
 
 from rnnadpcm.decoder.stream import model_of
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.format import banded, block, channel, glitches, grids, links, smoother
+from rnnadpcm.format import banded, block, channel, grids, smoother
 from rnnadpcm.format.container import header, records
 from rnnadpcm.format.container.fields import may_skip
 from rnnadpcm.format.model import QUICKER, RNN_FROM_HZ
@@ -105,7 +105,7 @@ def test_the_container(seen):
 
 
 def test_the_channels(seen):
-    assert seen["kinds"] == {*grids.Kind, links.KIND, glitches.KIND}
+    assert seen["kinds"] == set(grids.Kind)
     assert seen["linked"] >= {grids.Kind.EXACT, grids.Kind.BANDED}
     assert seen["remainders"] == {False, True}
     assert seen["strands"] == {1, 2, 3}

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnnadpcm.encoder.waveform.scaling import largest_unit
 from rnnadpcm.errors import SettingsError
 from rnnadpcm.format import pcm
-from rnnadpcm.format.grids import MAX_STEP, ExactGrid, FixedGrid, SetGrid
+from rnnadpcm.format.grids import ExactGrid, FixedGrid, SetGrid
 from rnnadpcm.format.packets.segments import Setup, every_rung
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT, SHIFTS
 from rnnadpcm.runtime.arrays import Doubles, Floats
@@ -48,7 +49,7 @@ def guess_setup(samples: Floats, peak: float, settings: Settings, depth: Depth) 
         return Guess(Setup(shift, FixedGrid(int(settings.value))))
     unit = shift + 1 - int(depth) if depth.isdigit() else FINEST_UNIT - 1
     if settings.mode == "max_error" and settings.value and unit >= FINEST_UNIT:
-        return Guess(Setup(shift, ExactGrid(unit, min(int(settings.value), int(MAX_STEP / 2.0**unit - 1) // 2))))
+        return Guess(Setup(shift, ExactGrid.within(unit, int(settings.value))))
     source = _exact_grid(samples * np.float64(2.0**shift))
     expected = None if isinstance(source, ExactGrid) and source.unit == unit else source
     if settings.mode not in ("lossless", "max_error"):
@@ -67,10 +68,8 @@ def _in_range(peak: float) -> bool:
 def _exact_grid(values: Doubles) -> ExactGrid | SetGrid | None:
     if companded := next((grid for grid in _g711_grids() if _holds(grid, values)), None):
         return companded
-    if not _holds(ExactGrid(FINEST_UNIT, 0), values):
-        return None
-    bits = int(np.bitwise_or.reduce((values * 2.0**-FINEST_UNIT).astype(np.int32)))
-    return ExactGrid(FINEST_UNIT + (bits & -bits).bit_length() - 1, 0)
+    unit = largest_unit(values * 2.0**-FINEST_UNIT)
+    return None if unit is None else ExactGrid(unit, 0)
 
 
 def _holds(grid: ExactGrid | SetGrid, values: Doubles) -> bool:

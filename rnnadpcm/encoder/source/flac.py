@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from rnnadpcm.audio.source import FlacFrames
-from rnnadpcm.encoder.range_writer import RangeWriter
+from rnnadpcm.encoder.range_writer import MOST_BYTES_A_NUMBER, RangeWriter
 from rnnadpcm.encoder.source.recipe import RecipeWriter
 from rnnadpcm.encoder.source.source_bytes import SourceBytes
 from rnnadpcm.encoder.source.splitting import add_literals
@@ -25,7 +25,6 @@ RUN_FRAMES = 1 << 17
 """Twice the largest FLAC frame. Each run's plan starts afresh, which costs about 30 bytes."""
 _MOST_FIELDS = 1 << 20
 """More than the largest frame has: two for each of 2^15 partitions in 8 channels."""
-_MOST_BYTES_A_FIELD = 80
 
 _PARSE = Kernel("rnnadpcm.encoder.kernels.flac_parser", "parse", (WORK, U8, I4, I4, I8, F8))
 _PUT_FIELDS = Kernel("rnnadpcm.encoder.kernels.flac_parser", "put_fields", (CODER, U1, I4, I4))
@@ -79,6 +78,6 @@ def make_plan(data: bytes, samples: Exact, bits: int) -> tuple[int, int, bytes]:
     frames, position, field_count = work[["frames", "position", "field_count"]].item()
     writer = RangeWriter()
     writer.numbers([bits, position // 8 + 1])
-    room = writer.reserve(_MOST_BYTES_A_FIELD * field_count)
+    room = writer.reserve(MOST_BYTES_A_NUMBER * field_count)
     _PUT_FIELDS(writer.coder, room, new_tallies(CONTEXTS), fields[: 2 * field_count])
     return frames, position // 8, writer.finish()

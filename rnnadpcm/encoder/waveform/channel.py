@@ -13,7 +13,7 @@ from rnnadpcm.encoder.waveform.scaling import to_working
 from rnnadpcm.encoder.waveform.search import Path, Search
 from rnnadpcm.encoder.waveform.value_set import ValueSet, find_value_set, most_saved_bits
 from rnnadpcm.errors import SettingsError
-from rnnadpcm.format.grids import MAX_STEP, RUN_IN, ExactGrid, FixedGrid, Grid, LossyGrid
+from rnnadpcm.format.grids import RUN_IN, ExactGrid, FixedGrid, Grid, LossyGrid
 from rnnadpcm.format.model import Model
 from rnnadpcm.format.replay import strands_for
 from rnnadpcm.format.scaling import FINEST_UNIT
@@ -49,7 +49,7 @@ class ChannelEncoder:
         unit = self._scaling.shift + 1 - int(self._layout.depth)
         if unit < FINEST_UNIT or max_error == 0:
             return self.lossless
-        grid = ExactGrid(unit, min(max_error, int(MAX_STEP / 2.0**unit - 1) // 2))
+        grid = ExactGrid.within(unit, max_error)
         return self._unless_larger(self._code(grid), grid)
 
     def fixed_rate(self, bits: int) -> CodedChannel:

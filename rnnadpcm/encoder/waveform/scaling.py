@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rnnadpcm.format.scaling import FINEST_UNIT, NATIVE_SHIFT, SHIFTS, Scaling
-from rnnadpcm.runtime.arrays import Floats
+from rnnadpcm.runtime.arrays import Doubles, Floats
 
 MIN_SILENCE = 64
 
@@ -25,18 +25,23 @@ def silences(samples: Floats) -> NDArray[np.int64]:
     return runs[runs[:, 1] - runs[:, 0] >= MIN_SILENCE].ravel()
 
 
+def largest_unit(fine: Floats | Doubles) -> int | None:
+    """The largest power of two that divides these numbers of the finest unit, or None if they are not whole."""
+    if not (np.rint(fine) == fine).all():
+        return None
+    bits = int(np.bitwise_or.reduce(fine.astype(np.int32)))
+    return FINEST_UNIT + (bits & -bits).bit_length() - 1
+
+
 def to_working(samples: Floats, centred: bool) -> Working:
     """Scale a channel that is not all zeros."""
     peak = float(max(samples.max(), -samples.min()))
     shift = min(NATIVE_SHIFT - math.frexp(peak)[1], SHIFTS[-1])
     # Scaling up is exact in float32. Scaling down could lose the smallest samples.
     fine = samples * (np.float32 if shift >= FINEST_UNIT else np.float64)(2.0 ** (shift - FINEST_UNIT))
-    unit = None
-    if (np.rint(fine) == fine).all():
-        bits = int(np.bitwise_or.reduce(fine.astype(np.int32)))
-        unit = FINEST_UNIT + (bits & -bits).bit_length() - 1
-        if peak <= 1 and unit - shift >= -NATIVE_SHIFT:
-            unit, shift = unit + NATIVE_SHIFT - shift, NATIVE_SHIFT
+    unit = largest_unit(fine)
+    if unit is not None and peak <= 1 and unit - shift >= -NATIVE_SHIFT:
+        unit, shift = unit + NATIVE_SHIFT - shift, NATIVE_SHIFT
 
     scaling = Scaling(shift, 0, silences(samples))
     values = working_values(samples[scaling.sounding(len(samples))], scaling)
