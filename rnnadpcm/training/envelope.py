@@ -22,6 +22,7 @@ from rnnadpcm.format.kernels.levels_memory import LEVEL_ROW, LEVEL_WEIGHTS
 from rnnadpcm.format.model import choose_model
 from rnnadpcm.runtime.arrays import F4, Floats
 from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
+from rnnadpcm.training.adam import descend
 
 PIECES_A_FOLDER = 150
 PIECE_SECONDS = 6
@@ -97,13 +98,11 @@ def gradient(flat: Floats, rows: Rows) -> Floats:
 
 
 def fit(flat: Floats, rows: Rows, steps: int, rng: np.random.Generator) -> None:
-    mean, power = np.zeros_like(flat), np.zeros_like(flat)
-    for step in range(steps):
+    def next_slopes() -> Floats:
         picked = rng.integers(len(rows.cells), size=ROWS_A_STEP)
-        slopes = gradient(flat, Rows(rows.cells[picked], rows.lows[picked], rows.highs[picked]))
-        mean += 0.1 * (slopes - mean)
-        power += 0.01 * (slopes * slopes - power)
-        flat -= STEP_SIZE * (1 - step / steps) * mean / (np.sqrt(power) + 1e-9)
+        return gradient(flat, Rows(rows.cells[picked], rows.lows[picked], rows.highs[picked]))
+
+    descend(flat, next_slopes, steps, STEP_SIZE)
 
 
 def main(folders: list[Path], output: Path) -> None:

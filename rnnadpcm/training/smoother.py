@@ -22,6 +22,7 @@ from rnnadpcm.format.smoother import estimate_errors
 from rnnadpcm.runtime.arrays import Floats
 from rnnadpcm.settings import DEFAULT_EFFORT, Settings, Tune
 from rnnadpcm.system.outputs import open_output
+from rnnadpcm.training.adam import descend
 from rnnadpcm.training.pieces import sample_corpus
 from rnnadpcm.training.rows import random_coding
 
@@ -80,12 +81,12 @@ def gradient(flat: Floats, group: Group) -> Floats:
 
 def fit(groups: list[Group], steps: int, rng: np.random.Generator) -> Floats:
     flat = rng.normal(0, 0.1, SMOOTHER_WEIGHTS.itemsize // 4).astype(np.float32)
-    mean, power = np.zeros_like(flat), np.zeros_like(flat)
-    for step in range(steps):
-        slopes = sum(gradient(flat, groups[i]) for i in rng.integers(len(groups), size=GROUPS_A_STEP))
-        mean += 0.1 * (slopes - mean)
-        power += 0.01 * (slopes * slopes - power)
-        flat -= STEP_SIZE * (1 - step / steps) * mean / (np.sqrt(power) + 1e-9)
+
+    def next_slopes() -> Floats:
+        picked = rng.integers(len(groups), size=GROUPS_A_STEP)
+        return sum((gradient(flat, groups[number]) for number in picked), np.zeros_like(flat))
+
+    descend(flat, next_slopes, steps, STEP_SIZE)
     return flat
 
 
