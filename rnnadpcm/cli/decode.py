@@ -59,6 +59,8 @@ def command(
     A lossless stream gives its source file back, byte for byte, if the output has that file's extension. So a lossless
     archive gives its whole folder back. A second run on a folder goes on where the first stopped.
 
+    A stream that encode --latency is still recording can be decoded to -. Its audio then comes as it is written.
+
     \b
     Examples:
       rnnadpcm decode talk.wav.rna              # writes talk.wav

@@ -1,5 +1,6 @@
 """rnnadpcm info"""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -8,6 +9,7 @@ import click
 from rnnadpcm.api import arrays
 from rnnadpcm.audio.metadata.model import tag_pairs
 from rnnadpcm.cli import arguments, messages
+from rnnadpcm.cli.recordings import tell_of_recordings
 from rnnadpcm.corpus.actions import choose
 from rnnadpcm.corpus.naming import is_tar
 from rnnadpcm.corpus.plan import Selection, plan
@@ -41,6 +43,9 @@ def command(paths: Sequence[str], files_from: str | None, as_json: bool) -> None
     """
     if not paths and files_from is None:
         raise click.UsageError("name a file or a folder")
+    for path in paths:
+        if not os.path.lexists(path):
+            tell_of_recordings(path)
     streams, failures, seconds, size = 0, 0, 0.0, 0
     for name, found in _describe([*paths, *arguments.listed_names(files_from)]):
         if isinstance(found, str):

@@ -1,8 +1,8 @@
 """Running a command on one file, pipe or tar."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import click
@@ -10,6 +10,7 @@ import click
 from rnnadpcm.audio.signatures import STREAM_SUFFIX, suffix_of
 from rnnadpcm.cli import arguments, messages, signals
 from rnnadpcm.cli.arguments import PIPE, Request
+from rnnadpcm.cli.recordings import tell_of_recordings
 from rnnadpcm.cli.reports import Reporter
 from rnnadpcm.corpus.actions import Options, choose, options_for, perform
 from rnnadpcm.corpus.naming import decoded_name, encoded_name, is_tar
@@ -20,7 +21,7 @@ from rnnadpcm.files.jobs import Report, Running
 from rnnadpcm.format.range_reader import load_early
 from rnnadpcm.system.inputs import Input, name_of, open_input
 from rnnadpcm.system.outputs import Planned, refuse_inputs
-from rnnadpcm.system.partials import stopped_recordings
+from rnnadpcm.system.recordings import following
 
 
 def run_one(request: Request, name: str, output: str | None, options: Options) -> None:
@@ -31,10 +32,12 @@ def run_one(request: Request, name: str, output: str | None, options: Options) -
     if request.as_json and output == PIPE:
         raise click.UsageError("--json and the output cannot share stdout")
     recorded = output if isinstance(options, EncodeOptions) and options.settings.latency else None
-    told = _tell_of_recordings(recorded or (None if os.path.lexists(name) else name))
+    missing = None if name == PIPE or os.path.lexists(name) else name
+    listening = missing and isinstance(options, DecodeOptions) and output == PIPE
+    told = tell_of_recordings(recorded or missing, running=not listening)
     file, reporter = arguments.input_file(name), Reporter(as_json=request.as_json, quiet=request.quiet)
     try:
-        with open_input(file) as source:
+        with following(name) if listening else nullcontext(file) as found, open_input(found) as source:
             if source.size is None and isinstance(options, DecodeOptions):
                 load_early()
             # Live samples cannot wait for as many bytes as it takes to tell.
@@ -44,18 +47,9 @@ def run_one(request: Request, name: str, output: str | None, options: Options) -
             else:
                 _run_file(request, source, output, options, reporter)
     except Error as error:
-        _tell_of_recordings(recorded, told)
+        tell_of_recordings(recorded or missing, told, running=False)
         reporter.add(Report(name_of(file), output, "failed", error=error))
     reporter.finish()
-
-
-def _tell_of_recordings(name: str | None, told: Sequence[str] = ()) -> list[str]:
-    """Say where the unfinished recordings lie that were to have this name."""
-    paths = [] if name in (None, PIPE) else stopped_recordings(str(name))
-    for path in paths:
-        if path not in told:
-            messages.warning(f"{name}: an unfinished recording lies in {path}; decode it with --salvage")
-    return paths
 
 
 def _run_file(request: Request, source: Input, output: str | None, options: Options, reporter: Reporter) -> None:

@@ -18,6 +18,7 @@ from rnnadpcm.errors import FileError
 from rnnadpcm.files.coding import EncodeOptions
 from rnnadpcm.system.access import EVERYONE
 from rnnadpcm.system.partials import is_partial
+from rnnadpcm.system.recordings import is_running
 
 _LONGEST_NAME_BYTES = 255
 
@@ -143,6 +144,8 @@ class _Planner:
         place = entry.relative if mirror else entry.path
         if entry.named and is_tar_name(place):
             return Job("tar", entry.path, self._target(place), entry.size)
+        if is_running(entry.path):  # An error, so that nobody takes the folder for done and deletes it.
+            raise FileError(f"{entry.path}: is a recording that is still being made; run this again when it has ended")
         if _is_unfinished(entry) and not self._keeps_bytes:
             return _left_out(entry, "it is an output that was never finished")
         regular = not entry.named or Path(entry.path).is_file()

@@ -19,7 +19,7 @@ if sys.platform != "win32":
     import fcntl
 
 _SUFFIX = ".rnapart"
-_RECORDING_SUFFIX = ".rnalive"
+RECORDING_SUFFIX = ".rnalive"
 """For live audio, which cannot be had again. No run clears such a file away."""
 _NAME = re.compile(r"\.[0-9a-f]{8}-[0-9a-f]{12}" + re.escape(_SUFFIX))
 
@@ -38,7 +38,7 @@ class Partial:
 
     def __init__(self, target: str, access: Access | None, *, overwrite: bool, recording: bool = False) -> None:
         self.target, self._overwrite, self.precious = target, overwrite, recording
-        suffix = _RECORDING_SUFFIX if recording else _SUFFIX
+        suffix = RECORDING_SUFFIX if recording else _SUFFIX
         folder, name = os.path.split(target)
         opener = functools.partial(os.open, mode=0o600 if access else 0o666)
         while True:
@@ -126,23 +126,19 @@ def remove_partials(targets: Iterable[str]) -> None:
                     _remove_unless_open(Path(folder, name))
 
 
-def stopped_recordings(target: str) -> list[str]:
-    """What is left of recordings that were to have this name, and whose writers failed or were killed."""
+def recordings_of(target: str) -> list[Path]:
+    """The hidden files of the recordings that are or were to have this name."""
     folder, name = os.path.split(target)
-    stopped = []
-    for path in sorted(Path(folder).glob(f"{_prefix(name)}-*{_RECORDING_SUFFIX}")):
-        with suppress(OSError), _unless_open(path):
-            stopped += [str(path)] if path.stat().st_size else []
-    return stopped
+    return sorted(Path(folder).glob(f"{_prefix(name)}-*{RECORDING_SUFFIX}"))
 
 
 def _remove_unless_open(path: Path) -> None:
-    with suppress(OSError), _unless_open(path):
+    with suppress(OSError), unless_open(path):
         path.unlink()
 
 
 @contextmanager
-def _unless_open(path: Path) -> Iterator[None]:
+def unless_open(path: Path) -> Iterator[None]:
     """Raises while the file's writer lives."""
     if not path.is_file():
         raise FileNotFoundError(path)

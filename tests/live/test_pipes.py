@@ -72,6 +72,30 @@ def test_a_killed_recording_is_kept_named_and_salvaged(cli, here, speech):
     assert len(saved) >= 1600 and np.array_equal(saved, speech[: len(saved)])
 
 
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_recording_is_heard_while_it_is_made(cli, here, speech, killed):
+    first, second = (part.tobytes() for part in speech[:3200].astype("<i2").reshape(2, -1))
+    (here / "calls").mkdir()
+    record = [*COMMAND, "encode", "--lossless", "--latency", "20", *RAW, "-", "calls/a.rna"]
+    listen = [*COMMAND, "decode", "--format", "raw", "calls/a.rna", "-"]
+    with subprocess.Popen(record, **PIPES) as recorder:
+        recorder.stdin.write(first)
+        wait_until(lambda: any(path.stat().st_size for path in (here / "calls").iterdir()))
+        for command in "info calls/a.rna", "test calls/a.rna", "decode calls/a.rna a.wav":
+            assert "calls/a.rna: is still being recorded" in cli(*command.split(), status=1).output
+        for mode in "--lossless", "--quality=5":
+            assert "still being made" in cli("encode", mode, "calls", "copy", status=1).output
+        with subprocess.Popen(listen, **PIPES, stderr=subprocess.PIPE) as listener, recorder.stdin:
+            assert read_exactly(listener.stdout, len(first)) == first
+            recorder.stdin.write(second)
+            assert read_exactly(listener.stdout, len(second)) == second
+            recorder.kill() if killed else recorder.stdin.close()
+            rest, errors = listener.communicate(timeout=60)
+    assert (rest, listener.returncode) == (b"", int(killed))
+    assert b"an unfinished recording lies in" in errors if killed else errors == b""
+    assert killed or rnnadpcm.info("calls/a.rna").frames == 3200
+
+
 def test_a_recording_that_fails_is_kept(cli, here, speech):
     floats = np.append(speech[:400] / 32768, np.linspace(1e-9, 0.9, 80)).astype("<f4")
     options = "--latency", "10", "--lossless", "--raw", "f32", "--rate", "8000"
