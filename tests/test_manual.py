@@ -14,6 +14,8 @@ import pytest
 import soundfile
 from conftest import ROOT
 
+import rnnadpcm
+
 
 def examples(page, languages):
     return re.findall(rf"(?ms)^```({languages})\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"))
@@ -97,3 +99,13 @@ def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
         target = path.parent / name if name else path
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+
+
+def test_the_readme_dataset_takes_a_clip_shorter_than_its_crops(tmp_path, speech):
+    (code,) = [code for language, code in EXAMPLES["../README.md"] if language == "python"]
+    if missing := missing_tools(code):
+        pytest.skip(f"needs {' and '.join(missing)}")
+    rnnadpcm.write(tmp_path / "short.rna", speech[:4000], 8000)
+    exec(code, names := {"__name__": "readme"})
+    crop = names["Crops"](tmp_path)[0]
+    assert crop.shape == (16000,) and crop[:8000].any() and not crop[8000:].any()
