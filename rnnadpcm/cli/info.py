@@ -97,16 +97,20 @@ def _describe_file(file: File, *, may_be_tar: bool) -> Iterator[tuple[str, array
 
 
 def _show(name: str, info: arrays.Info) -> None:
-    lines = [
-        name,
-        f"  audio   {info.rate} Hz, {messages.count(info.channels, 'channel')}, from {info.sample_format}",
+    lines = _audio_lines(info) if info.rate else ["  audio   none that can be read", f"  size    {info.bytes:,} bytes"]
+    lines += [f"  source  {info.original}, byte for byte"] if info.original else []
+    lines += [f"  tag     {key}={text}" for key, text in tag_pairs(info.tags)]
+    for line in name, *lines:
+        messages.say(line, err=False)
+
+
+def _audio_lines(info: arrays.Info) -> list[str]:
+    source = "" if info.sample_format == "OTHER" else f", from {info.sample_format}"
+    return [
+        f"  audio   {info.rate} Hz, {messages.count(info.channels, 'channel')}{source}",
         f"  length  {info.frames} frames, {messages.duration(info.duration)}",
         f"  mode    {_MODES[info.mode].format(value=info.value, tune=info.tune, effort=info.effort)}",
         *([f"  live    packets of {info.latency:.4g} ms"] if info.latency else []),
         f"  model   {info.model}",
         f"  size    {info.bytes:,} bytes, {info.kbps:.2f} kbit/s",
-        *([f"  source  {info.original}, byte for byte"] if info.original else []),
-        *(f"  tag     {key}={text}" for key, text in tag_pairs(info.tags)),
     ]
-    for line in lines:
-        messages.say(line, err=False)

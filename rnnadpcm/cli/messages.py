@@ -20,6 +20,7 @@ _ADVICE: dict[Remedy, str] = {
     "overwrite": "use -f to replace it",
     "raw": "for headerless audio give --raw, --rate and --channels",
     "strip": "--strip leaves it out, and --lossless keeps it",
+    "salvage": "decode --salvage recovers what is intact",
     "several inputs": "to take several files use -o",
 }
 _BAR_DELAY_S = 0.5

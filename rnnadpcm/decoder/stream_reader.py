@@ -60,7 +60,7 @@ class StreamReader:
             self.check()
             return self.end
         if self.found_end is None:
-            raise DamagedError("the stream is cut short, or its end is damaged")
+            raise DamagedError("the stream is cut short, or its end is damaged", remedy="salvage")
         return self.found_end[1]
 
     @cached_property

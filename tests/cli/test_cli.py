@@ -191,3 +191,16 @@ def test_excerpts_are_given_no_bit_rate(cli):
     rnnadpcm.write("tone.rna", np.sin(np.arange(4000)) / 3, 8000)
     assert "kbit/s" in cli("decode", "tone.rna", "-o", "whole").stderr
     assert "kbit/s" not in cli("decode", "tone.rna", "-o", "part", "--duration", 0.1).stderr
+
+
+def test_a_cut_stream_is_told_how_to_be_rescued(cli, speech):
+    Path("cut.rna").write_bytes(rnnadpcm.encode(speech[:2000], 8000)[:-5])
+    assert "; decode --salvage recovers" in cli("decode", "cut.rna", "x.wav", status=1).stderr
+    cli("decode", "--salvage", "cut.rna", "x.wav")
+
+
+def test_info_gives_no_rate_for_a_stored_file_that_is_not_audio(cli):
+    Path("text.wav").write_text("Not audio")
+    cli("encode", "--lossless", "text.wav")
+    unreadable = cli("info", "text.wav.rna").stdout
+    assert "none that can be read" in unreadable and "stored, byte for byte" in unreadable and "Hz" not in unreadable
