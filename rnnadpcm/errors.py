@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Remedy = Literal["overwrite", "raw", "strip", "salvage", "several inputs"]
+Remedy = Literal["overwrite", "raw", "strip", "salvage", "original", "several inputs"]
 """What a caller could ask for to get past an error. Messages name no options: the command line adds its own."""
 
 

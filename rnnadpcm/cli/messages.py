@@ -21,6 +21,7 @@ _ADVICE: dict[Remedy, str] = {
     "raw": "for headerless audio give --raw, --rate and --channels",
     "strip": "--strip leaves it out, and --lossless keeps it",
     "salvage": "decode --salvage recovers what is intact",
+    "original": "decode --format original gives the stored file as it is",
     "several inputs": "to take several files use -o",
 }
 _BAR_DELAY_S = 0.5

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from rnnadpcm.audio.metadata.model import Metadata
@@ -11,7 +11,7 @@ from rnnadpcm.audio.source import Audio
 from rnnadpcm.decoder.restoring import restored
 from rnnadpcm.decoder.stream import Decoder
 from rnnadpcm.decoder.stream_reader import StreamReader
-from rnnadpcm.errors import DamagedError
+from rnnadpcm.errors import AudioError, DamagedError
 from rnnadpcm.format import pcm
 from rnnadpcm.format.container.header import NO_AUDIO
 from rnnadpcm.settings import Samples, Settings
@@ -70,9 +70,11 @@ def open_stored(reader: StreamReader, *, salvage: bool) -> Iterator[Audio]:
             reader.describe_with([])
             warnings.append(f"{error}, so some of the audio may be wrong or lost")
 
-    with (
-        temporary_copy(pieces(), name) as copy,
-        open_audio(Input(copy, name + original.suffix, os.fstat(copy.fileno())), raw) as audio,
-    ):
+    with temporary_copy(pieces(), name) as copy, ExitStack() as stack:
+        try:
+            audio = stack.enter_context(open_audio(Input(copy, name + original.suffix, os.fstat(copy.fileno())), raw))
+        except AudioError as error:
+            error.remedy = "original"  # Any other would be an option for encoding.
+            raise
         audio.warnings += warnings
         yield audio

@@ -204,3 +204,12 @@ def test_info_gives_no_rate_for_a_stored_file_that_is_not_audio(cli):
     cli("encode", "--lossless", "text.wav")
     unreadable = cli("info", "text.wav.rna").stdout
     assert "none that can be read" in unreadable and "stored, byte for byte" in unreadable and "Hz" not in unreadable
+
+
+def test_a_stored_file_that_is_not_audio_is_told_how_to_come_back(cli):
+    Path("call.ul").write_bytes(data := bytes([255, 127, 3, 200]) * 500)
+    cli("encode", "--lossless", "call.ul", "call.rna")
+    message = cli("decode", "call.rna", "x.wav", status=1).stderr
+    assert "--format original" in message and "--raw" not in message
+    cli("decode", "--format", "original", "call.rna", "x.wav")
+    assert Path("x.wav").read_bytes() == data
