@@ -66,7 +66,7 @@ class _Page:
     def _titles(self, row: Row) -> tuple[str, str]:
         """A version's name, and how it was made."""
         if row.rate is None:
-            return row.model, row.setting or "Given with --against."
+            return row.model, row.setting or "Decoded by another program."
         comparison = self._comparison
         name = "rnnadpcm" if list(comparison.models) == ["rnn"] else f"rnnadpcm with {row.model}"
         return name, f"At {row.rate}, tune {comparison.tune}, effort {comparison.effort}."
