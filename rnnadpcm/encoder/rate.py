@@ -24,6 +24,8 @@ COARSENESS = {
 SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.17, 0.17, -0.235)
 """So that the default takes about the same bits at every rate above 16 kHz, with a split or without."""
 MAX_TRIES = 24
+SAME_OCTAVES = 0.005
+"""Closer than this, two values of the coarseness give nearly the same steps."""
 
 
 @functools.lru_cache(16)
@@ -58,8 +60,10 @@ def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarse
     aim, slope, finer, coarser = goal.middle, goal.slope, -math.inf, math.inf
     best: tuple[float, Result] | None = None
     previous: tuple[float, float] | None = None
-    for tried in range(1, MAX_TRIES + 1):
+    tried: list[float] = []
+    for _ in range(MAX_TRIES):
         measure, result = attempt(coarseness)
+        tried.append(coarseness)
         if (measure >= goal.low if goal.must_be_high else measure <= goal.high) and (
             best is None or abs(measure - aim) < best[0]
         ):
@@ -71,8 +75,11 @@ def home_in(attempt: Callable[[float], tuple[float, Result]], goal: Goal, coarse
         # At the finest scale the measure is jagged, and a closed bracket would hold on to one jag.
         if not finer < coarseness < coarser and 0.02 < coarser - finer < math.inf:
             coarseness = (finer + coarser) / 2
+        # Nor should it go round among the same few.
+        while any(abs(coarseness - each) < SAME_OCTAVES for each in tried):
+            coarseness += math.copysign(SAME_OCTAVES, aim - measure)
         coarseness = min(max(coarseness, FINEST), COARSEST)
-        stuck = coarseness == previous[0] or (best is not None and tried >= MAX_TRIES // 2)
+        stuck = coarseness == previous[0] or (best is not None and len(tried) >= MAX_TRIES // 2)
         if goal.holds(measure) or stuck:
             break
     return coarseness, best[1] if best else result
