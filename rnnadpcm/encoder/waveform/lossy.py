@@ -18,10 +18,11 @@ from rnnadpcm.settings import Tune
 WHITE_RATE_WEIGHT = 0.8
 EXACT_BELOW = 1.25
 """A step under this many units is not worth its errors, since the output is rounded to units anyway."""
-TRELLIS_BITS, TRELLIS_OCTAVES = (0.75, 0.95, 1.2, 1.6, 3), (0.45, 0.33, 0.26, 0.165, 0.03)
+TRELLIS_BITS, TRELLIS_OCTAVES = (1.15, 1.45, 1.8, 3), (0.46, 0.21, 0.13, 0.05)
 """At these expected bits a sample, a trellis needs steps that are so much larger to spend what the beam would.
 
 With fewer bits the beam does better: its grid moves with the prediction, so index 0 is nearly free.
+`experiments.sound.searches` measures both.
 """
 BIT_SLOPE, FREE_BITS = 1.09, 0.456
 """A sample takes about so many times `Outlook.bits`, less these. Fitted by `experiments.sound.forecast`, as are:"""

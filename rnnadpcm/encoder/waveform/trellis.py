@@ -26,7 +26,7 @@ class Pricing(NamedTuple):
 
 
 _CORRELATE = Kernel("rnnadpcm.encoder.kernels.correlations", "correlate_windows", (F4, F4, F4, F8))
-PRICING = Pricing(0.06, 0.07, 0.1)
+PRICING = Pricing(0.037, 0.1, 0.139)
 FINEST_STEP = 1 / 8
 """With a finer one, float32 could not tell a loud sample's neighbouring points well apart."""
 EXACT_WEIGHT = 1e4
