@@ -15,13 +15,13 @@ Result = TypeVar("Result")
 FINEST, COARSEST = -32.0, 12.0
 QUALITIES = (0, 5, 10)
 COARSENESS = {
-    ("perceptual", False): (-0.8, -2.773, -5.65),
-    ("perceptual", True): (-0.85, -2.792, -5.7),
+    ("perceptual", False): (-0.7, -2.665, -5.55),
+    ("perceptual", True): (-0.95, -2.9, -5.8),
     ("snr", False): (-0.85, -2.83, -6.1),
     ("snr", True): (-0.9, -2.97, -6.35),
 }
 """At QUALITIES, for each tuning and for narrow and wide bands."""
-SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.17, 0.17, -0.235)
+SHIFTED_RATES, SHIFTS = (16000, 22050, 24000, 32000), (0, 0.07, 0.07, -0.262)
 """So that the default takes about the same bits at every rate above 16 kHz, with a split or without."""
 MAX_TRIES = 24
 SAME_OCTAVES = 0.005

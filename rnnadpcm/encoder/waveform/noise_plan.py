@@ -22,7 +22,7 @@ WINDOW_SEGMENTS = 1.6
 TILT_KNOTS_HZ = (0, 300, 700, 1400, 2500, 4000, 8000)
 """Where the noise's tilt is fitted: about an octave apart."""
 LOUD_BIAS_FROM = -2.7
-"""A coarseness just past the default's."""
+"""A coarseness near the default's."""
 
 
 class Masking(NamedTuple):
