@@ -27,7 +27,7 @@ from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
 LOSSLESS_FROM_SHARE, SHARE_AN_OCTAVE = 0.9, 0.3
 """Lossless coding may be smaller where the waveform has this share of the samples, or less with finer steps."""
-BITS_A_LEVEL = 1.13
+BITS_A_LEVEL = 1.112
 """About. Fitted by `experiments.sound.forecast`."""
 
 

@@ -24,9 +24,9 @@ TRELLIS_BITS, TRELLIS_OCTAVES = (1.15, 1.45, 1.8, 3), (0.46, 0.21, 0.13, 0.05)
 With fewer bits the beam does better: its grid moves with the prediction, so index 0 is nearly free.
 `experiments.sound.searches` measures both.
 """
-BIT_SLOPE, FREE_BITS = 1.09, 0.456
+BIT_SLOPE, FREE_BITS = 1.142, 0.535
 """A sample takes about so many times `Outlook.bits`, less these. Fitted by `experiments.sound.forecast`, as are:"""
-NOISE_SHARE, HALF_NOISE_VARIANCE = 0.063, 0.022
+NOISE_SHARE, HALF_NOISE_VARIANCE = 0.062, 0.036
 """White noise has this share of a squared step, and half of that where the speech adds so little to the variance."""
 
 
