@@ -23,10 +23,10 @@ def round_trip(samples, rate=8000, **options):
 @pytest.mark.parametrize(
     ("name", "most_kbps", "least_snr", "most_lossless_bits"),
     [
-        ("asterisk_itcarlo_01", 13.6, 24.4, 10.08),
+        ("asterisk_itcarlo_01", 13.6, 24.7, 10.08),
         ("asterisk_ruivr_01", 13.3, 25.0, 9.76),
-        ("festvoxru_nsh_01", 20.4, 28.8, 7.22),
-        ("pocketsphinx_cards_01", 24.1, 26.0, 9.23),
+        ("festvoxru_nsh_01", 20.6, 29.5, 7.22),
+        ("pocketsphinx_cards_01", 24.9, 26.3, 9.23),
     ],
 )
 def test_the_samples_keep_their_rate_and_quality(name, most_kbps, least_snr, most_lossless_bits):
