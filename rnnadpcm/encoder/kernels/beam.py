@@ -45,6 +45,7 @@ def offer(
         beam.indices[option], beam.values[option] = first + i, value
         beam.lows[option] = f32(edge_below(cells, first + i) - state.mean) * per_scale
         beam.highs[option] = f32(edge_below(cells, first + i + 1) - state.mean) * per_scale
+        # Capped here, and in `choose`, to stay far under DEAD.
         beam.bids[option] = beam.costs[path] + min((target - value) * (target - value) * weight, f32(1e20))
 
 
@@ -88,6 +89,7 @@ def choose(beam: Record, states: Array, t: int, sample: f32) -> int:
     """
     width, slot = len(states), t % RING
     best = _rank(beam, width, beam.rate_weight)
+    # Ranking overwrites a cost's last bits, so a near tie counts as a tie.
     limit, live, free, forks = best * f32(1.001) + beam.cutoff, 0, 0, 0
     for path in range(width):
         first = (beam.ranks[2 * path] < width) & (beam.totals[2 * path] <= limit)

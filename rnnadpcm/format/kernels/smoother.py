@@ -1,6 +1,7 @@
 """The learned smoother: estimates the coding error from three decoded signals, bin by bin in their spectra.
 
-Windows overlap by half, and 16 of them go through together, one in each lane.
+Windows overlap by half, and 16 of them go through together, one in each lane. The constants are those of
+docs/format-smoother.md.
 """
 
 from numpy import float32 as f32

@@ -65,6 +65,7 @@ def score_batch(final: Record, snapshots: Array, trace: Array, origin: int, star
     store_row(final.scores, 1, scale_score)
 
     # A sample should move against its own error, and with the errors of the later samples that it helped to predict.
+    # This is `own` in docs/format-smoother.md.
     error = window(trace, VALUE * stride + start, lanes) - window(trace, MEAN * stride + start, lanes)
     slope = error / ((f32(3) * (scale * scale) + f32(1 / 6) * (error * error)) + f32(1 / 12) * (step * step))
     store_window(trace, OWN_TERM * stride + start, slope)

@@ -1,4 +1,4 @@
-"""From the decoded samples to the network's inputs. Equations are those of docs/format-signal.md."""
+"""From the decoded samples to the network's inputs. Equations are those of docs/format-rnn.md."""
 
 import numpy as np
 from numpy import float32 as f32
