@@ -19,7 +19,8 @@ from rnnadpcm.training.pieces import PIECE_SAMPLES, Piece, Sample
 from rnnadpcm.training.rows import gather, shares_for
 
 ROUNDS = (0.05, 0.3, 1, 1, 1)
-"""How much work each round does. The first two only get a random network going."""
+"""How much work each round does. The first two only get a random network going, and may cost bits for now:
+it meets its own outputs as inputs for the first time."""
 PIECES_A_ROUND = 600
 ROWS_A_PIECE = 2000
 STEPS_A_ROUND = 12000
@@ -72,7 +73,8 @@ def train(
         with np.errstate(all="ignore"):
             fitted = em.fit(weights, rows, steps[number], rng, count_step, pace)
         candidate = Model.from_parameters(model.architecture, model.parameters | fitted)
-        if all(np.isfinite(array).all() for array in fitted.values()) and bits(candidate) < bits(model) + DIVERGED_BITS:
+        finite = all(np.isfinite(array).all() for array in fitted.values())
+        if finite and (work < 1 or bits(candidate) < bits(model) + DIVERGED_BITS):
             model, weights = candidate, fitted
         else:
             logging.getLogger("rnnadpcm").warning(f"round {number + 1} made the model worse, and was dropped")
