@@ -40,7 +40,7 @@ class Lookahead:
             return position <= self.source.size
         return position - self._start <= PIPE_LIMIT and bool(self.at(position - 1, 1))
 
-    def holds(self, wanted: bytes, start: int) -> bool:
-        """Whether these bytes occur in a file from `start` on."""
-        places = range(start, self.source.size or 0, _SEARCH_BYTES)
-        return any(wanted in self.at(place, _SEARCH_BYTES + len(wanted)) for place in places)
+    def holds(self, start: int, *wanted: bytes) -> bool:
+        """Whether any of these occurs in a file from `start` on."""
+        places, size = range(start, self.source.size or 0, _SEARCH_BYTES), _SEARCH_BYTES + max(map(len, wanted))
+        return any(each in piece for piece in (self.at(place, size) for place in places) for each in wanted)

@@ -48,6 +48,12 @@ _SIGNATURES = {
     "shorten": rb"ajkg[\x00-\x03]",
 }
 """Of files that hold nothing but audio. A video in a folder is not taken for its sound."""
+LONG_MARKS = (
+    *(b"WAVE" + first for first in (b"fmt ", b"JUNK", b"bext", b"ds64")),
+    *(b"AIFFCOMM", b"AIFCFVER", b"NIST_1A\n", b"fLaC\0\0\0\x22", b"OggS\0\x02\0\0", b"ftypM4A "),
+    *(b"Xing\0\0\0\x0f", b"Info\0\0\0\x0f"),
+)
+"""From near the start of audio files, the last two of MP3. Compressed audio holds none of them by chance."""
 
 
 def suffix_of(name: str) -> str:

@@ -221,6 +221,15 @@ def test_av_refuses_damage_in_the_middle(load, name):
         load(flipped(data, len(data) // 3))
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("flac", "wav"), ("flac", "mp3"), ("flac", "ogg"), ("ogg", "wav"), ("opus", "flac"), ("ogg", "mp3")],
+)
+def test_another_format_joined_on_is_refused(load, first, second):
+    with pytest.raises(AudioError, match="joined"):
+        load(converted(f"a.{first}") + converted(f"b.{second}"))
+
+
 def test_joined_m4a_files_are_refused(load):
     with pytest.raises(AudioError, match="joined"):
         load(converted("a.m4a") * 2)

@@ -293,3 +293,13 @@ def test_no_tag_becomes_the_structure_of_a_sphere_header(cli, talk):
 def test_malformed_extras_are_damage(packed):
     with pytest.raises(rnnadpcm.DamagedError):
         model.parse_extras(packed)
+
+
+def test_an_unknown_frame_of_id3_version_3_outlasts_a_new_tag(here):
+    unknown = b"XSOP" + struct.pack(">IH", 6, 0) + b"\0Smith"
+    tag = b"ID3\x03\0\0" + len(unknown).to_bytes(4) + unknown
+    Path("a.wav").write_bytes(riff(chunk(b"data", DATA), chunk(b"id3 ", tag)))
+    assert run("encode", "--tag", "room=7", "a.wav", "a.rna").returncode == 0
+    assert run("decode", "a.rna", "b.wav").returncode == 0
+    assert unknown in Path("b.wav").read_bytes()
+    assert mutagen.wave.WAVE("b.wav")["TXXX:room"].text == ["7"]

@@ -10,7 +10,6 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
-from rnnadpcm.audio import signatures
 from rnnadpcm.audio.compressed.patching import patched
 from rnnadpcm.audio.compressed.sndfile import Sound, open_sound
 from rnnadpcm.audio.containers.header import Shape
@@ -72,11 +71,6 @@ def read_metadata(metadata: Metadata, ahead: Lookahead, start: int) -> tuple[Str
             metadata.keep(name, metadata.read(name, ahead, block.start, block.size))
     info = StreamInfo(start, int.from_bytes(fields[2:4]), int.from_bytes(fields[10:18]), fields[18:])
     return info, block.start + block.size
-
-
-def refuse_joined(ahead: Lookahead, audio_start: int) -> None:
-    if ahead.holds(_OPENING, audio_start):
-        raise signatures.joined_files()
 
 
 def read(stack: ExitStack, ahead: Lookahead, info: StreamInfo) -> Audio:

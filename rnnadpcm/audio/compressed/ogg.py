@@ -8,6 +8,7 @@ from typing import Any
 import mutagen.ogg
 import numpy as np
 
+from rnnadpcm.audio import signatures
 from rnnadpcm.audio.compressed.silence import Silence
 from rnnadpcm.audio.compressed.sndfile import UnreadableError, open_sound
 from rnnadpcm.audio.lookahead import Lookahead
@@ -108,8 +109,10 @@ def survey(ahead: Lookahead, metadata: Metadata) -> list[Stream]:
             by_serial[page.serial].take(page, metadata)
             position = file.tell()
     ahead.source.rewound()
-    if ahead.holds(_PAGE_MARK, position + 1):
+    if ahead.holds(position + 1, _PAGE_MARK):
         raise AudioError(_DAMAGED)
+    if streams and ahead.holds(position, *signatures.LONG_MARKS):
+        raise signatures.joined_files()
     if not streams:
         raise AudioError("the Ogg header is incomplete")
     return streams

@@ -66,7 +66,7 @@ class _Opener:
                 return mpeg.read(stack, ahead, first, self._read_last_tags(first), metadata)
         except UnreadableError as error:
             return self._with_ffmpeg(error.what, tags=False)
-        if opening[4:8] == b"ftyp" and ahead.holds(opening, 1):  # FFmpeg would read only the first.
+        if opening[4:8] == b"ftyp" and ahead.holds(1, opening):  # FFmpeg would read only the first.
             raise signatures.joined_files()
         with suppress(UnreadableError):
             # libsndfile would take anything that starts so for MP3, and print its decoder's complaints.
@@ -109,7 +109,8 @@ class _Opener:
 
     def _flac(self, start: int) -> Audio:
         info, audio_start = flac.read_metadata(self.metadata, self._ahead, start)
-        flac.refuse_joined(self._ahead, audio_start)
+        if self._ahead.holds(audio_start, *signatures.LONG_MARKS):
+            raise signatures.joined_files()
         self._read_last_tags(audio_start)
         try:
             audio = flac.read(self._stack, self._ahead, info)

@@ -78,7 +78,9 @@ def _parse(data: bytes) -> Any:
 
 def _saved(tag: Any) -> bytes:
     file = io.BytesIO()
-    tag.save(file, padding=lambda _: 0)
+    # mutagen keeps the frames that it does not know only within their own version.
+    version = 3 if tag.unknown_frames and tag.version[1] == 3 else 4
+    tag.save(file, v2_version=version, v23_sep=None, padding=lambda _: 0)
     data = file.getvalue()
     return data + bytes(len(data) % 2)  # Only a chunk of even size goes before the audio.
 
