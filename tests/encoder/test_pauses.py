@@ -125,6 +125,14 @@ def test_digital_silence_in_a_pause_stays_zero(speech, rate):
     assert not round_trip(call, rate)[0][silent].any()
 
 
+@pytest.mark.parametrize("rate", [8000, 48000])
+def test_a_lone_faint_sample_in_digital_silence_stays_faint(speech, rate):
+    """Its window is nearly all silence, but the noise at that one sample is heard."""
+    call = np.concatenate([speech[:8000], np.zeros(7 * rate)])
+    call[rate + 8000 :: rate // 2 + 37] = 2
+    assert np.abs(round_trip(call, rate)[0][rate + 4000 :]).max() <= 20
+
+
 @pytest.mark.parametrize("options", [{"tune": "snr", "quality": 10}, {"snr": 70, "tune": "perceptual"}, {"bits": 3}])
 def test_the_modes_for_the_waveform_keep_it_in_pauses(speech, options):
     call = np.rint(at_db(room(12 * RATE), speech, -30))

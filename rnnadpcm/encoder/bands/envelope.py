@@ -63,8 +63,10 @@ def wanted_of(powers: Floats, sounding: Floats, speaker: Doubles) -> Wanted:
     """`powers` are sums over windows, of which so many are `sounding`: silence will cut the noise in the others."""
     levels = level_of(np.divide(powers, np.maximum(sounding, LEAST_SOUNDING), dtype=F4))
     unheard = level_of((speaker * 10 ** (-UNHEARD_DB / 10)).astype(F4))
-    unheard[sounding < LEAST_SOUNDING] = HIGHEST_LEVEL
-    return Wanted(np.where(levels < unheard, np.float32(LOWEST_LEVEL), levels), np.maximum(levels, unheard))
+    # Any level will do only where not one sample is left to carry it.
+    unheard[sounding == 0] = HIGHEST_LEVEL
+    may_be_lower = (levels < unheard) | (sounding < LEAST_SOUNDING)
+    return Wanted(np.where(may_be_lower, np.float32(LOWEST_LEVEL), levels), np.maximum(levels, unheard))
 
 
 def with_slack(table: Table, wanted: Wanted) -> Wanted:
