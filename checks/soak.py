@@ -22,6 +22,8 @@ LOUD_DB = -45
 """Under full scale. A fainter window may be all pause, which has no waveform, so only its level is checked."""
 LEAST_SNR_DB = 12
 MOST_LEVEL_ERROR_DB = 3
+MOST_PEAK_RATIO, UNHEARD_PEAK = 4, 2**-10
+"""Over the source's peak in the same second, and in its neighbours. A click hardly moves a window's level."""
 FAINTEST_DB = -80
 """Under this a window is mostly the rounding to 16 bits."""
 SHORT_SHARE = 0.1
@@ -91,24 +93,37 @@ def telephone_band_power(samples, rate):
     return 2 * np.square(np.abs(spectrum)).sum() / (len(samples) * samples.size)
 
 
+def peaks_by_second(samples, rate):
+    return np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), rate)).reshape(-(-len(samples) // rate), -1)
+
+
+def clicks(source_peaks, decoded_peaks):
+    padded = np.pad(np.concatenate(source_peaks), ((1, 1), (0, 0)))
+    nearby = np.maximum.reduce([padded[:-2], padded[1:-1], padded[2:]])
+    return np.count_nonzero(np.concatenate(decoded_peaks) > MOST_PEAK_RATIO * nearby + UNHEARD_PEAK)
+
+
 def check_sound(source, back):
-    rate, snrs, level_errors = soundfile.info(source).samplerate, [], []
+    rate, snrs, level_errors, peaks = soundfile.info(source).samplerate, [], [], []
     windows = (soundfile.blocks(path, WINDOW_SECONDS * rate) for path in (source, back))
     for original, decoded in zip(*windows, strict=True):
         assert original.shape == decoded.shape
         assert original.any() or not decoded.any(), "digital silence came back as sound"
+        peaks.append([peaks_by_second(each, rate) for each in (original, decoded)])
         level, decoded_level = (decibels(np.square(each).mean()) for each in (original, decoded))
         if level > FAINTEST_DB:
             level_errors.append(abs(decoded_level - level))
         if (signal := decibels(telephone_band_power(original, rate))) > LOUD_DB:
             snrs.append(signal - decibels(telephone_band_power(original - decoded, rate)))
+    click_count = clicks(*zip(*peaks, strict=True))
     assert snrs, "so short a run has no loud window"
     print(
         f"    of {len(level_errors)} windows the level is off by {max(level_errors):.1f} dB at most;",
-        f"the {len(snrs)} loud ones have an SNR of {min(snrs):.1f} dB at least and {np.median(snrs):.1f} at the median",
+        f"the {len(snrs)} loud ones have {min(snrs):.1f} dB of SNR or more, and {np.median(snrs):.1f} at the median;",
+        f"{click_count} clicks",
         flush=True,
     )
-    return min(snrs) > LEAST_SNR_DB and max(level_errors) < MOST_LEVEL_ERROR_DB
+    return min(snrs) > LEAST_SNR_DB and max(level_errors) < MOST_LEVEL_ERROR_DB and not click_count
 
 
 def soak(folder, hours, source):
