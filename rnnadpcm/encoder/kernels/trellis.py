@@ -32,6 +32,8 @@ from rnnadpcm.runtime.lanes import (
 
 UPPER = f32(0.25)
 """Added to a point, which is a multiple of a half, it notes that the path came from the upper parent."""
+FARTHEST_STEPS = f32(32)
+"""From its sample to a point. On a pure tone the two filters' blend can be unstable, and the error would run away."""
 
 
 @kernel
@@ -60,7 +62,9 @@ def search_trellis(works: Array, segments: Array, sizes: Array, values: Array, c
         per_step = f32(1) / segment.step
         target, mean = sample + shaped, echoed - total(recent * load(segment.whitening))
         gap = (mean - target) * per_step
-        centre = clamp(target + (mean - target) * segment.pull, f32(SAMPLE_LIMIT)) * per_step
+        centre, reach = target + (mean - target) * segment.pull, FARTHEST_STEPS * segment.step
+        centre = where_less(reach, magnitude(centre - sample), sample + clamp(centre - sample, reach), centre)
+        centre = clamp(centre, f32(SAMPLE_LIMIT)) * per_step
         costs = costs + (gap * gap) * segment.pull
         first, first_costs = _offer(work, 0, segment, centre, costs)
         second, second_costs = _offer(work, 1, segment, centre, costs)
