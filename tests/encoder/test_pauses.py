@@ -133,6 +133,12 @@ def test_a_lone_faint_sample_in_digital_silence_stays_faint(speech, rate):
     assert np.abs(round_trip(call, rate)[0][rate + 4000 :]).max() <= 20
 
 
+def test_a_loud_sounds_mean_makes_no_rumble_in_a_pause():
+    call = np.rint(np.random.default_rng(0).normal(0, 1.5, 8 * RATE))
+    call[4 * RATE :] = call[4 * RATE :] * 2000 + 60
+    assert rms(round_trip(call)[0][: 3 * RATE]) < 2 * rms(call[: 3 * RATE])
+
+
 @pytest.mark.parametrize("options", [{"tune": "snr", "quality": 10}, {"snr": 70, "tune": "perceptual"}, {"bits": 3}])
 def test_the_modes_for_the_waveform_keep_it_in_pauses(speech, options):
     call = np.rint(at_db(room(12 * RATE), speech, -30))

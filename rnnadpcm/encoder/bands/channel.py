@@ -27,8 +27,22 @@ from rnnadpcm.settings import DEFAULT_QUALITY, Layout, Settings
 
 LOSSLESS_FROM_SHARE, SHARE_AN_OCTAVE = 0.9, 0.3
 """Lossless coding may be smaller where the waveform has this share of the samples, or less with finer steps."""
+OFF_CENTRE = 1 / 3
+"""In the background's deviations. An error in the offset counts twice, so this raises a pause by under 1 dB."""
 BITS_A_LEVEL = 1.112
 """About. Fitted by `experiments.sound.forecast`."""
+
+
+def _near_background(offset: float, values: Floats, size: int, grain: int) -> float:
+    """A loud sound's mean would leave the pauses off centre, and the envelope would make a rumble of that."""
+    segments = values[: len(values) // size * size].reshape(-1, size)
+    means, powers = np.einsum("sn->s", segments) / size, np.einsum("sn,sn->s", segments, segments) / size
+    if not powers.any():
+        return offset
+    variances = np.maximum(powers - means * means, 0) + grain**2
+    weights = (powers > 0) / variances.astype(np.float64)
+    centre, spread = (weights * means).sum() / weights.sum(), np.sqrt((weights * variances).sum() / weights.sum())
+    return float(np.clip(offset, centre - OFF_CENTRE * spread, centre + OFF_CENTRE * spread))
 
 
 class BandedEncoder(ChannelEncoder):
@@ -41,7 +55,8 @@ class BandedEncoder(ChannelEncoder):
         sounding = len(samples) - int((runs[:, 1] - runs[:, 0]).sum())
         # They count in the mean, then, which keeps to multiples of the unit.
         grain = 1 << max(self._unit or 0, 0)
-        offset = round(self._scaling.offset * len(self.values) / sounding / grain) * grain
+        mean, uncentred = self._scaling.offset * len(self.values) / sounding, self._scaling._replace(offset=0)
+        offset = round(_near_background(mean, working_values(samples, uncentred), full, grain) / grain) * grain
         self._silenced = self._scaling._replace(offset=offset, silences=runs.ravel())
         values = working_values(samples, self._silenced)
         for start, stop in runs.tolist():
