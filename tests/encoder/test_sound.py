@@ -105,8 +105,9 @@ def test_an_excerpt_is_the_same_as_that_part_of_the_whole(wide, rate):
         assert np.array_equal(rnnadpcm.decode(stream, stop=stop)[0], whole[:stop])
 
 
-def test_a_pure_tone_beside_noise_does_not_run_away():
-    """The noise makes the block worth a trellis, whose feedback is unstable on the tone."""
-    tone = 15790 * np.sin(2 * np.pi * 5930 / 48000 * np.arange(40000))
+@pytest.mark.parametrize("hz", [700, 4100, 5930, 6800])
+def test_a_pure_tone_beside_noise_does_not_run_away(hz):
+    """The noise makes the block worth a trellis, whose feedback could be unstable on the tone."""
+    tone = 15790 * np.sin(2 * np.pi * hz / 48000 * np.arange(40000))
     samples = np.rint(np.concatenate([tone, np.random.default_rng(0).normal(0, 300, 100000)]))
-    assert snr(samples[:39000], round_trip(samples, 48000)[0][:39000]) > 20
+    assert snr(samples[:39000], round_trip(samples, 48000)[0][:39000]) > 50

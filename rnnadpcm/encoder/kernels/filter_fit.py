@@ -1,4 +1,4 @@
-"""The noise plan's filter fit. Only the encoder runs it."""
+"""Fitting and testing the filters of the noise plan and the trellis. Only the encoder runs these."""
 
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS
 from rnnadpcm.runtime.lanes import Array, kernel
@@ -21,3 +21,22 @@ def fit_filters(correlations: Array, taps: Array, residuals: Array) -> None:
             taps[a + order] = reflection
             residual *= 1 - reflection * reflection
         residuals[segment] = residual
+
+
+@kernel
+def find_stable(taps: Array, stable: Array) -> None:
+    """Levinson's recursion backwards, which uses up `taps`. Clears `stable` where a filter's inverse would run away."""
+    for segment in range(len(stable)):
+        a = segment * SHAPING_TAPS
+        for order in range(SHAPING_TAPS - 1, -1, -1):
+            reflection = taps[a + order]
+            if abs(reflection) >= 1:
+                stable[segment] = 0
+                break
+            gain = 1 / (1 - reflection * reflection)
+            for i in range((order + 1) // 2):
+                near, far = taps[a + i], taps[a + order - 1 - i]
+                taps[a + i], taps[a + order - 1 - i] = (
+                    (near - reflection * far) * gain,
+                    (far - reflection * near) * gain,
+                )

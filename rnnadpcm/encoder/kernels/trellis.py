@@ -33,7 +33,7 @@ from rnnadpcm.runtime.lanes import (
 UPPER = f32(0.25)
 """Added to a point, which is a multiple of a half, it notes that the path came from the upper parent."""
 FARTHEST_STEPS = f32(32)
-"""From its sample to a point. On a pure tone the two filters' blend can be unstable, and the error would run away."""
+"""From its sample to a point. Filters that are each stable could still feed an error by changing between segments."""
 
 
 @kernel

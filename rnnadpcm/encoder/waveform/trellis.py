@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rnnadpcm.encoder.kernels.memory import SHAPING_TAPS, TRELLIS_SEGMENT, trellis_memory
 from rnnadpcm.encoder.waveform.noise_plan import fit_filters
 from rnnadpcm.format.grids import TRELLISES, Quantizer
-from rnnadpcm.runtime.arrays import F4, F8, I8, Doubles, Floats, aligned_zeros
+from rnnadpcm.runtime.arrays import F4, F8, I8, U1, Doubles, Floats, aligned_zeros
 from rnnadpcm.runtime.loader import Kernel
 
 
@@ -26,9 +26,12 @@ class Pricing(NamedTuple):
 
 
 _CORRELATE = Kernel("rnnadpcm.encoder.kernels.correlations", "correlate_windows", (F4, F4, F4, F8))
+_FIND_STABLE = Kernel("rnnadpcm.encoder.kernels.filter_fit", "find_stable", (F8, U1))
 PRICING = Pricing(0.037, 0.1, 0.139)
 FINEST_STEP = 1 / 8
 """With a finer one, float32 could not tell a loud sample's neighbouring points well apart."""
+SLOWEST_DECAY = 0.995
+"""Of an error that is fed back, from one sample to the next."""
 EXACT_WEIGHT = 1e4
 """Far above what a path could gain elsewhere by taking any point but the nearest."""
 
@@ -89,6 +92,10 @@ def nearest_path(values: Floats, quantizer: Quantizer, shaping: Floats, outlook:
     """The values to code. The trellis starts afresh at each strand's edge."""
     coarse, (whitening, variances) = quantizer.steps > quantizer.exact_up_to, outlook.at(quantizer.steps)
     prices = PRICING.weight / (variances + PRICING.floor) * coarse
+    # Errors are fed back through a blend of the two filters. On a pure tone that can be unstable, so bits go unpriced.
+    blend, stable = (shaping + prices[:, None] * whitening) / (1 + prices[:, None]), np.ones(len(prices), U1)
+    _FIND_STABLE(blend / SLOWEST_DECAY ** np.arange(1, SHAPING_TAPS + 1), stable)
+    prices *= stable
     segments = aligned_zeros(len(coarse), TRELLIS_SEGMENT)
     segments["shaping"], segments["whitening"] = shaping * coarse[:, None], whitening
     segments["step"], segments["coarse"], segments["pull"] = quantizer.steps, coarse, prices / (1 + prices)
