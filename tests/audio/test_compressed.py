@@ -266,6 +266,13 @@ def test_av_is_not_sent_past_the_end_of_any_file(load, capfd, size):
     assert not capfd.readouterr().err
 
 
+def test_a_false_seek_among_the_packets_is_blamed_on_the_file(load):
+    """`fuzz-wav` made this file."""
+    pytest.importorskip("av")
+    with pytest.raises(AudioError):
+        load(Path(__file__).with_name("false-sizes.w64").read_bytes())
+
+
 @pytest.mark.parametrize("counted", [0, 1])
 @pytest.mark.parametrize("filler", [b"\0", b"\xff"])
 def test_audio_after_a_long_hole_in_an_mp3_is_read_or_refused(load, counted, filler):

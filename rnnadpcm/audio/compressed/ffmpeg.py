@@ -94,7 +94,7 @@ def _frames(container: Any, track: Any, failures: list[Exception]) -> Iterator[A
             if frames and failures and packet.size:
                 raise AudioError(f"the {track.codec_context.name} data is damaged, and more audio follows")
             yield from frames
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:  # As in `_open`.
         raise AudioError(f"the file is damaged (FFmpeg says: {error.strerror})") from error
 
 
