@@ -113,8 +113,9 @@ def read_banded(data: bytes, frames: int, stop: int, depth: Depth, model: Model,
     coded = _read_segments(reader, segmenting.segments)
     sent = _read_sent(reader, segmenting.live_tiles(coded))
 
-    # A tile's levels depend on the next tile's waveform.
-    count = min(segmenting._replace(frames=stop).tiles + 1, segmenting.tiles)
+    # A tile's levels depend on the waveform of the next tile that has levels of its own.
+    heard = segmenting._replace(frames=stop).tiles
+    count = min(heard + int(np.append(sent[heard:], True).argmax()) + 1, segmenting.tiles)
     values = steps = np.zeros(0, F4)
     if coded.any():
         grid = LossyGrid.read(reader.numbers, segmenting.samples_in(coded))

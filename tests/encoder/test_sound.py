@@ -1,6 +1,7 @@
 """The envelope, the split and the noise plan do their jobs."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,3 +112,11 @@ def test_a_pure_tone_beside_noise_does_not_run_away(hz):
     tone = 15790 * np.sin(2 * np.pi * hz / 48000 * np.arange(40000))
     samples = np.rint(np.concatenate([tone, np.random.default_rng(0).normal(0, 300, 100000)]))
     assert snr(samples[:39000], round_trip(samples, 48000)[0][:39000]) > 50
+
+
+def test_an_excerpt_may_end_among_held_tiles_that_the_waveform_follows():
+    """A sweep of random signals and settings made this stream."""
+    path = Path(__file__).with_name("held-before-waveform.rna")
+    whole = rnnadpcm.read(path)[0]
+    for stop in range(500, len(whole), 700):
+        assert np.array_equal(rnnadpcm.read(path, stop=stop)[0], whole[:stop])
