@@ -42,18 +42,18 @@ class LossyWaveform:
         return trellis.Outlook(self.values, self.plan.segment_size)
 
     def grid(self, coarseness: float, effort: int) -> LossyGrid:
-        grid = self._grid(self.plan.octaves_at(coarseness))
+        octaves = self.plan.octaves_at(coarseness)
+        grid = self._grid(octaves)
         steps = grid.quantizer().steps
         if steps.min() < trellis.FINEST_STEP or (bits := self._outlook.bits(steps)) < TRELLIS_BITS[0]:
             return grid
-        octaves = self.plan.octaves_at(coarseness) + np.interp(bits, TRELLIS_BITS, TRELLIS_OCTAVES)
-        return self._grid(octaves)._replace(trellis=effort)
+        return self._grid(octaves + np.interp(bits, TRELLIS_BITS, TRELLIS_OCTAVES))._replace(trellis=effort)
 
     def forecast(self, coarseness: float) -> tuple[float, float]:
         """About the bytes and the energy of the error, without any search."""
         steps, size = self._grid(self.plan.octaves_at(coarseness)).quantizer().steps, self.plan.segment_size
         variances = self._outlook.at(steps)[1]
-        bits = np.maximum(np.log2(1 + 12 * variances) / 2 - FREE_BITS, 0).sum() * BIT_SLOPE
+        bits = np.maximum(trellis.bits_for(variances) - FREE_BITS, 0).sum() * BIT_SLOPE
         speech = np.maximum(variances - trellis.PRICING.noise, 0)
         noise = (np.square(steps) * speech / (speech + HALF_NOISE_VARIANCE)).sum() * NOISE_SHARE
         return float(bits) * size / 8, float(noise) * size

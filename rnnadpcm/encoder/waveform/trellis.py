@@ -36,6 +36,11 @@ EXACT_WEIGHT = 1e4
 """Far above what a path could gain elsewhere by taking any point but the nearest."""
 
 
+def bits_for(variances: Doubles) -> Doubles:
+    """About what a sample takes in each segment, for errors of these variances in squared steps."""
+    return np.log2(1 + 12 * variances) / 2
+
+
 class Outlook:
     """A linear predictor for each segment, which stands in for the real one."""
 
@@ -55,7 +60,7 @@ class Outlook:
 
     def bits(self, steps: Floats) -> float:
         """About what a sample will take, though never under a half."""
-        return float(np.log2(1 + 12 * self.at(steps)[1]).mean()) / 2
+        return float(bits_for(self.at(steps)[1]).mean())
 
 
 @functools.lru_cache(8)
